@@ -265,6 +265,13 @@ describe('the connection', () => {
     await vi.waitFor(async () => expect(await readers()).toEqual([]), 30_000);
   });
 
+  it('ends when the load fails before it reads, and is not blamed for that', async () => {
+    await sql('drop table if exists T');
+    for (const url of [server.url, server.url.replace('word', 'word2')])
+      await expect(load({}, url)).rejects.toThrow('To create it, give --create');
+    await vi.waitFor(async () => expect(await readers()).toEqual([]), 30_000);
+  });
+
   it('takes what the URL leaves out from the PG variables', async () => {
     const variables = {
       HOST: '127.0.0.1',

@@ -82,6 +82,7 @@ export function withPieces(source: Source, pieces: Source['pieces']): Source {
     incremental: source.incremental ?? false,
     fingerprint: async (context) => source.fingerprint?.(context),
     confirmUnchanged: async () => source.confirmUnchanged?.(),
+    connect: () => source.connect?.(),
     complete: async () => source.complete?.(),
     close: async () => source.close?.(),
     pieces,

@@ -46,6 +46,7 @@ async function loadFrom(run: Run, source: Source | RemoteSource): Promise<Outcom
   // Files are sure to need the stage, so its round trip is shared with the table's description, whose error says more.
   const opening = local?.totalBytes && route.temporary && !settings.dryRun ? route.open(tasks.signal) : undefined;
   opening?.catch(() => {});
+  local?.connect?.();
   const stored = await describeTarget(run);
   const reading = await readingFor(run, stored, local?.totalBytes);
   const progress = new Progress(settings, local ?? {});

@@ -155,6 +155,8 @@ export interface Source {
   fingerprint?(context: Pick<SourceContext, 'signal'>): Promise<string | undefined>;
   /** Throws if the input has changed since it was opened. */
   confirmUnchanged?(): Promise<void>;
+  /** Starts to connect while the caller is still busy. `pieces` tells of a failure. */
+  connect?(): void;
   /** Called once the rows are safe: committed, or in a whole file. */
   complete?(): Promise<void>;
   /** Called however the reading ends. */

@@ -46,20 +46,22 @@ function configsOf(url: string): pg.ClientConfig[] {
   }
 }
 
-/** One read-only transaction on a connection of its own. */
+/** One read-only transaction on a connection of its own. It connects at once, but holds no snapshot or lock until `open`. */
 export class Snapshot {
   private client: pg.Client;
   private config: pg.ClientConfig;
   private readonly fallbacks: pg.ClientConfig[];
+  private readonly connected: Promise<void>;
+  private signal: AbortSignal | undefined;
   private backend: number | undefined;
   private busy = false;
+  private closed = false;
 
-  constructor(
-    url: string,
-    private readonly signal: AbortSignal,
-  ) {
+  constructor(url: string) {
     [this.config = {}, ...this.fallbacks] = configsOf(url);
     this.client = clientWith(this.config);
+    this.connected = this.connect();
+    this.connected.catch(() => {});
   }
 
   /** The protocol's messages and the socket. */
@@ -67,8 +69,10 @@ export class Snapshot {
     return this.client.connection;
   }
 
-  async open(): Promise<void> {
-    await this.guarded(() => this.connect());
+  /** The signal stops this and all later queries. */
+  async open(signal: AbortSignal): Promise<void> {
+    this.signal = signal;
+    await this.guarded(() => this.connected);
     await this.guarded(() => this.client.query(OPEN_SNAPSHOT));
     this.backend = (await this.query<{ pid: number }>('SELECT pg_backend_pid() AS pid')).rows[0]?.pid;
   }
@@ -81,6 +85,7 @@ export class Snapshot {
 
   /** Never throws. The server would not notice a closed socket until it has a row to send. */
   async close(): Promise<void> {
+    this.closed = true;
     if (this.busy && this.backend !== undefined) {
       const other = clientWith(this.config);
       const cancelled = other.connect().then(() => other.query('SELECT pg_cancel_backend($1)', [this.backend]));
@@ -94,7 +99,7 @@ export class Snapshot {
     try {
       await this.client.connect();
     } catch (error) {
-      const fallback = /does not support SSL/.test(messageOf(error)) && !this.signal.aborted && this.fallbacks.shift();
+      const fallback = /does not support SSL/.test(messageOf(error)) && !this.closed && this.fallbacks.shift();
       if (!fallback) throw error;
       hangUp(this.client);
       [this.config, this.client] = [fallback, clientWith(fallback)];
@@ -103,14 +108,14 @@ export class Snapshot {
   }
 
   private async guarded<Result>(work: () => Promise<Result>): Promise<Result> {
-    this.signal.throwIfAborted();
+    this.signal?.throwIfAborted();
     this.busy = true;
     const done = work()
       .catch((error: unknown) => Promise.reject(this.failure(error)))
       .finally(() => {
         this.busy = false;
       });
-    return unlessAborted(done, this.signal, () => Promise.reject(this.signal.reason));
+    return unlessAborted(done, this.signal, () => Promise.reject(this.signal?.reason));
   }
 
   /** The client's error is not kept as a cause, since it may hold the connection's settings. */

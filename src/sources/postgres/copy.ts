@@ -10,7 +10,7 @@ import { divertRows } from './copy-data.js';
 /** A server sends rows little faster than a link takes them, so the link would stand idle while a much larger piece fills. */
 const GROWTH = 1.08;
 /** The link has the last piece still to carry when all else is done, so none takes more than this of the rows to come. */
-const SHARE_OF_REST = 1 / 6;
+const SHARE_OF_REST = 1 / 10;
 
 interface Rows {
   readonly origin: Origin;

@@ -1,11 +1,8 @@
 import { UsageError } from '../../errors.js';
 import type { Piece, Source, SourceContext } from '../piece.js';
-import { columnsOf, type Selection, selectionOf } from './catalog.js';
-import { carrierOf, columnAt } from './columns.js';
-import { Snapshot } from './connection.js';
-import { copyPieces } from './copy.js';
+import { type Selection, selectionOf } from './catalog.js';
+import type { Snapshot } from './connection.js';
 import { isOrdered } from './order.js';
-import { conditionSince } from './since.js';
 
 export interface PostgresOptions {
   /** As PostgreSQL's SQL would name it. Give this or `query`. */
@@ -18,7 +15,7 @@ export interface PostgresOptions {
 /** Otherwise a part of the password would be taken for the host or the database, which errors show. */
 const SOUND_URL = /^postgres(ql)?:\/\/([^/?#]*@)?[^@#]*$/i;
 
-/** Rows of a table or query, from one snapshot. Wrong options fail at once; nothing connects until it is read. */
+/** Rows of a table or query, from one snapshot. Wrong options fail at once, before anything connects. */
 export function postgresSource(url: string, { table, query, checksYears = false }: PostgresOptions): Source {
   if (!SOUND_URL.test(url)) {
     throw new UsageError(
@@ -30,6 +27,9 @@ export function postgresSource(url: string, { table, query, checksYears = false 
   }
   const statement = query?.replace(/[\s;]+$/, '') ?? '';
   let selection: Selection = { query: statement };
+  // Loading `pg` takes long enough to be worth hiding behind a round trip.
+  const connect = async (): Promise<Snapshot> => new (await import('./connection.js')).Snapshot(url);
+  let early: Promise<Snapshot> | undefined;
 
   return {
     repeatable: false,
@@ -39,23 +39,28 @@ export function postgresSource(url: string, { table, query, checksYears = false 
     get primaryKey() {
       return selection.primaryKey;
     },
+    connect() {
+      early ??= connect();
+      early.catch(() => {});
+    },
     async *pieces(context: SourceContext): AsyncGenerator<Piece> {
-      const snapshot = new Snapshot(url, context.signal);
+      const connecting = early ?? connect();
+      early = undefined;
+      const snapshot = await connecting;
       try {
-        await snapshot.open();
+        await snapshot.open(context.signal);
         if (table) selection = await selectionOf(snapshot, table);
-        const columns = await columnsOf(snapshot, selection.query);
-        const names = columns.map((_, at) => columnAt(at));
-        const carriers = columns.map((column, at) => carrierOf(column, columnAt(at), checksYears));
-        const fields = carriers.map(({ field }) => field);
-        const where = context.since ? ` WHERE ${conditionSince(fields, context.since)}` : '';
-        const rows = `SELECT ${carriers.map(({ sent }) => sent).join(', ')} FROM (\n${selection.query}\n) AS source (${names.join(', ')})${where}`;
-        const origin = { name: table ?? 'the query', openEnded: false, titleLines: [] };
-        const likelyRows = where ? undefined : selection.likelyRows;
-        yield* copyPieces(snapshot, rows, { origin, carriers, likelyRows }, context);
+        const { readSelection } = await import('./read.js');
+        yield* readSelection(snapshot, selection, { name: table ?? 'the query', checksYears }, context);
       } finally {
         await snapshot.close();
       }
+    },
+    async close() {
+      await early?.then(
+        (snapshot) => snapshot.close(),
+        () => {},
+      );
     },
   };
 }
