@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { inspect } from 'node:util';
+import fc from 'fast-check';
 import { generate } from 'selfsigned';
 import { afterAll, afterEach, describe, expect, it, vi } from 'vitest';
 import { startPostgres } from '../bench/postgres-server.js';
@@ -138,6 +139,15 @@ describe('types', () => {
       [50000, 50000],
       [119999, 119999],
     ]);
+  });
+
+  it('any text arrives as it is, also with the characters that part and quote fields', async () => {
+    const text = fc.option(fc.string({ unit: fc.constantFrom(...'\t\x01\r\n,"\'\\. aN雪\uFEFF'), maxLength: 6 }));
+    const sent = fc.sample(fc.tuple(text, text), { seed: 1, numRuns: 5000 }).map((pair, at) => [String(at), ...pair]);
+    const literal = (value) => (value === null ? 'null' : server.client.escapeLiteral(value));
+    await source('id int, a text, b text', `values (${sent.map((row) => row.map(literal)).join('), (')})`);
+    await create({ batchRows: 700 });
+    expect(await sql('select * from T order by ID')).toEqual(sent);
   });
 
   it('no row of one column is taken for a blank line or an end mark', async () => {

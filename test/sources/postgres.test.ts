@@ -37,7 +37,7 @@ it('tells rows from other messages, wherever the socket cuts them', () => {
     });
     const bytes = Buffer.concat(sent.map(framed));
     for (let at = 0; at < bytes.length; at += size) socket.emit('data', bytes.subarray(at, at + size));
-    const rows = sent.filter(([type]) => type === 'd').map(([, body]) => [...Buffer.from('dddd,'), ...body]);
+    const rows = sent.filter(([type]) => type === 'd').map(([, body]) => [...Buffer.from('dddd\t'), ...body]);
     const ends = rows.map((_, at) => rows.slice(0, at + 1).flat().length);
     expect(added).toEqual(rows.flat());
     expect(starts).toEqual(rows.map((row, at) => [ends[at] - row.length, row.length - 5]));

@@ -81,7 +81,7 @@ export function carrierOf({ name, type, modifier }: PostgresColumn, value: strin
     case 'float8':
       return carry('number', 'FLOAT', { native: `${value}::DOUBLE` });
     case 'bool':
-      return carry('boolean', 'BOOLEAN', { text: `(${value} = 't')::VARCHAR`, native: `(${value} = 't')` });
+      return carry('boolean', 'BOOLEAN', { readAs: 'BOOLEAN', native: value, text: `${value}::VARCHAR` });
     case 'bytea':
       return carry('binary', 'BINARY', { text: `upper(substr(${value}, 3))` });
     case 'date':

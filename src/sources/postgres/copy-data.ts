@@ -5,8 +5,10 @@ import { wordsOf } from '../ascii.js';
 const HEADER_BYTES = 5;
 const TYPE_BYTES = 1;
 const COPY_DATA = 0x64;
-/** `ddd,` in place of the length. */
-const FILLER = 0x6464642c;
+/** Between a row's fields. */
+export const DELIMITER = '\t';
+/** In place of the length. */
+const FILLER = Buffer.from(`ddd${DELIMITER}`).readUInt32BE();
 
 /** Gets a COPY's rows in runs of bytes, which may start and end within a row. `pending` bytes are yet to be added. */
 export interface RowSink {

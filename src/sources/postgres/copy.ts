@@ -5,12 +5,14 @@ import type { Origin, Piece, SourceContext } from '../piece.js';
 import { PieceWriter } from '../spool/writer.js';
 import type { Carrier } from './columns.js';
 import type { Snapshot } from './connection.js';
-import { divertRows } from './copy-data.js';
+import { DELIMITER, divertRows } from './copy-data.js';
 
 /** A server sends rows little faster than a link takes them, so the link would stand idle while a much larger piece fills. */
 const GROWTH = 1.08;
 /** The link has the last piece still to carry when all else is done, so none takes more than this of the rows to come. */
 const SHARE_OF_REST = 1 / 10;
+/** Commas and double quotes fill JSON and prose, and a value that needs quoting costs both sides more. */
+const QUOTE = '\x01';
 
 interface Rows {
   readonly origin: Origin;
@@ -31,7 +33,7 @@ export function copyPieces(
   const { connection } = snapshot;
   const fields = carriers.map(({ field }) => field);
   const types = [undefined, ...carriers.map(({ readAs }) => readAs)];
-  const shape = { delimiter: ',', width: types.length, ragged: false, types };
+  const shape = { delimiter: DELIMITER, quote: QUOTE, width: types.length, ragged: false, types };
   const writer = new PieceWriter(context, GROWTH);
   const pieces = new Readable({ objectMode: true, highWaterMark: 1, read: () => connection.stream.resume() });
   const leastBytes = context.firstPieceBytes ?? Number.POSITIVE_INFINITY;
@@ -64,7 +66,7 @@ export function copyPieces(
     fail,
   });
   snapshot
-    .query(`COPY (${query}) TO STDOUT (FORMAT csv)`)
+    .query(`COPY (${query}) TO STDOUT (FORMAT csv, DELIMITER '${DELIMITER}', QUOTE '${QUOTE}')`)
     .then(({ rowCount }) => {
       if (pieces.destroyed) return;
       if (rowCount !== rows) throw new ConnectionError(`PostgreSQL sent ${rows} rows, but counted ${rowCount}.`);
