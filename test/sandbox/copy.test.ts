@@ -169,6 +169,23 @@ describe('Parquet and JSON', () => {
       expect(await box.sql('SELECT v FROM t')).toEqual([['9']]);
     });
 
+    it('load each good row once, however large they are', async () => {
+      const names = ['x.parquet', 'y.parquet'];
+      for (const [at, name] of names.entries()) {
+        const v = `if(range = ${at} * 1234 + 1, 'too long', 'ok')`;
+        await stageQuery(name, `SELECT range AS id, ${v} AS v, sha256(range::VARCHAR) AS padding FROM range(150000)`);
+      }
+      const files = `FILES = ('${names.join("', '")}')`;
+      const reports = await box.sql(
+        `COPY INTO t FROM (SELECT $1:id, $1:v FROM @s) ${files} ${PARQUET} ON_ERROR = CONTINUE`,
+      );
+      expect(reports.map((report) => [report[2], report[3], report[7]].map(Number))).toEqual([
+        [150000, 149999, 2],
+        [150000, 149999, 1236],
+      ]);
+      expect(await box.sql('SELECT id FROM t GROUP BY id HAVING COUNT(*) <> 2 ORDER BY id')).toEqual([['1'], ['1235']]);
+    });
+
     it('each give their own name', async () => {
       await box.sql(copy('ON_ERROR = CONTINUE', 'SUBSTR(METADATA$FILENAME, 1, 1)'));
       expect((await box.sql('SELECT v FROM t')).flat()).toEqual(['a', 'a', 'b', 'd']);
