@@ -8,7 +8,7 @@ import type { Snapshot } from './connection.js';
 import { DELIMITER, divertRows } from './copy-data.js';
 
 /** A server sends rows little faster than a link takes them, so the link would stand idle while a much larger piece fills. */
-const GROWTH = 1.08;
+const GROWTH = 1.2;
 /** The link has the last piece still to carry when all else is done, so none takes more than this of the rows to come. */
 const SHARE_OF_REST = 1 / 10;
 /** Commas and double quotes fill JSON and prose, and a value that needs quoting costs both sides more. */
