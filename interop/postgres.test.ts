@@ -37,6 +37,9 @@ describe('types', () => {
   const AWKWARD = ' a,"b"\r\n\\. \\N \r 雪😀 ';
   const CASES = [
     ['bigint', '-9223372036854775808', 'NUMBER(38,0)', '-9223372036854775808'],
+    ['smallint', '-32768', 'NUMBER(38,0)', '-32768'],
+    ['integer', '-2147483648', 'NUMBER(38,0)', '-2147483648'],
+    ['oid', '4294967295', 'NUMBER(38,0)', '4294967295'],
     ['numeric(38,10)', WIDE, 'NUMBER(38,10)', WIDE],
     ['numeric', '12345678901234567890.120', 'NUMBER(38,3)', '12345678901234567890.120'],
     ['numeric(50,2)', '1.5', 'NUMBER(38,2)', '1.50'],
@@ -69,6 +72,8 @@ describe('types', () => {
     ['numeric[]', '{}', 'ARRAY', '[]'],
     ['pair', '(1,)', 'OBJECT', '{"a":1,"b":null}'],
     ['mood', 'glad', TEXT, 'glad'],
+    ['inet', '10.0.0.1', TEXT, '10.0.0.1'],
+    ['int4range', '[1,3]', TEXT, '[1,4)'],
   ];
 
   it('arrive exactly, in a table that keeps them, and so do NULLs', async () => {
@@ -103,6 +108,49 @@ describe('types', () => {
       code: 'BAD_ROWS',
       rows: { 0: { line: 2 } },
     });
+  });
+
+  it.each([
+    ['date', ['BC 4713-01-01', 'BC 0001-02-29', '0001-01-01', '9999-12-31', '10000-01-01', '5874897-12-31']],
+    ['timestamp', ['BC 0001-12-31 23:59:59.999999', '1969-12-31T23:59:59.1', '294276-12-31T23:59:59.999999']],
+    ['timestamptz', ['BC 4713-01-01 00:00:00+00:00', '0001-01-01T00:00:00+00:00', '10000-01-01T00:00:00.5+00:00']],
+    ['float8', ['NaN', '-0', '5e-324', '0.1', '123', '1000000000000000', '1.7976931348623157e+308']],
+  ])('a VARCHAR gets any %s whole', async (type, some) => {
+    const texts = [...some, ...(type === 'float8' ? ['Infinity', '-Infinity'] : ['infinity', '-infinity'])];
+    const values = texts.map((text, at) => `(${at}, '${text.replace(/^BC (.*)/, '$1 BC')}')`);
+    await Promise.all([source(`id int, v ${type}`, `values ${values}`), table('ID int, V varchar')]);
+    await load();
+    expect((await sql('select V from T order by ID')).flat()).toEqual(texts);
+  });
+
+  it('dates and timestamps of all years arrive as the server prints them', async () => {
+    await source(
+      'id int, d date, ntz timestamp, ltz timestamptz',
+      `select i, at, at, at at time zone 'UTC' from generate_series(1, 3000) i,
+        lateral (select timestamp '0001-01-01' + i * interval '1217 days 01:02:03.000457' as at) moment`,
+    );
+    await create();
+    const printed = (ltz: string, form: string) =>
+      `select to_char(d, 'YYYY-MM-DD'), to_char(ntz, '${form}'), to_char(${ltz}, '${form}')`;
+    expect(
+      await sql(`${printed("convert_timezone('UTC', ltz)", 'YYYY-MM-DD HH24:MI:SS.FF6')} from T order by id`),
+    ).toEqual(await pg(`${printed("ltz at time zone 'UTC'", 'YYYY-MM-DD HH24:MI:SS.US')} from s order by id`));
+  });
+
+  it('a timestamptz that is finer than its column is counted as rounded', async () => {
+    await source('v timestamptz', "values ('2024-02-01 00:00:00.123+00'), ('2024-02-01 00:00:00.1234+00'), (null)");
+    await table('V timestamp_tz(3)');
+    expect(await load()).toMatchObject({ rounded: 1 });
+    expect((await rows()).flat()).toEqual(['2024-02-01T00:00:00.123+00:00', '2024-02-01T00:00:00.123+00:00', null]);
+  });
+
+  it('rows of megabytes arrive among small ones', async () => {
+    await source(
+      'id int, v text',
+      'select i, repeat(md5(i::text), i % 3 / 2 * 40000 * i) from generate_series(1, 7) i',
+    );
+    await create();
+    expect(await sql('select md5(V) from T order by ID')).toEqual(await pg('select md5(v) from s order by id'));
   });
 
   it('an unconstrained NaN or infinity is a bad row in a NUMBER', async () => {
@@ -141,7 +189,7 @@ describe('types', () => {
     ]);
   });
 
-  it('any text arrives as it is, also with the characters that part and quote fields', async () => {
+  it('any text arrives as it is', async () => {
     const text = fc.option(fc.string({ unit: fc.constantFrom(...'\t\x01\r\n,"\'\\. aN雪\uFEFF'), maxLength: 6 }));
     const sent = fc.sample(fc.tuple(text, text), { seed: 1, numRuns: 5000 }).map((pair, at) => [String(at), ...pair]);
     const literal = (value) => (value === null ? 'null' : server.client.escapeLiteral(value));
@@ -351,6 +399,14 @@ describe('in a job', () => {
     const target = { table: 'T', rejects: path('bad.jsonl'), maxRejects: 9 };
     const result = await run({ table: 's' }, { columns: { V: "TO_CHAR(v, 'YYYY')" }, target });
     expect([result.rejected, await rows()]).toEqual([2, [['2024']]]);
+  });
+
+  it("a query's order reaches a file, with each computed value beside its own row", async () => {
+    const query = `${MANY.replace('400000', '30000')} order by i desc`;
+    const mapping = { filter: 'id <> 7', columns: { twice: 'id * 2' }, target: { file: path('ordered.jsonl') } };
+    await run({ query }, mapping);
+    const ids = Array.from({ length: 30000 }, (_, at) => 30000 - at).filter((id) => id !== 7);
+    expect(records(mapping.target.file).map((row) => [row.id, row.twice])).toEqual(ids.map((id) => [id, id * 2]));
   });
 
   it('a parameter stays text', async () => {

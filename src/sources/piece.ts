@@ -22,7 +22,7 @@ export interface Field {
   readonly declared?: ColumnType;
   /**
    * The declared value without a detour through text: an integer type or DECIMAL for NUMBER, DOUBLE for FLOAT,
-   * BOOLEAN, DATE, BLOB for BINARY, and TIMESTAMP for a TIMESTAMP_NTZ that has no nanoseconds.
+   * BOOLEAN, DATE, BLOB for BINARY, and TIMESTAMP for a TIMESTAMP_NTZ or (in UTC) TIMESTAMP_LTZ that has no nanoseconds.
    */
   readonly native?: string;
   /** Where its text is sure to be `NaN` or plain digits: how many may follow the point. */

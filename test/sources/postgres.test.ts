@@ -1,8 +1,14 @@
 import { PassThrough } from 'node:stream';
 import fc from 'fast-check';
-import { expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { resolveLoadSettings } from '../../src/options/load-settings.js';
+import { scanOf } from '../../src/sources/parquet/describe.js';
+import { addRows } from '../../src/sources/postgres/binary.js';
 import { divertRows } from '../../src/sources/postgres/copy-data.js';
 import { postgresSource } from '../../src/sources/postgres/index.js';
+import { PieceSize } from '../../src/sources/postgres/piece-size.js';
+import { ParquetSpool } from '../../src/sources/spool/parquet-file.js';
+import { openWorkspace } from '../../src/sources/workspace.js';
 
 const URL = 'postgres://127.0.0.1/db';
 
@@ -22,28 +28,84 @@ it.each([{}, { table: 't', query: 'select 1' }])('refuses %j', (options) => {
   expect(() => postgresSource(URL, options)).toThrow('needs a table');
 });
 
-it('tells rows from other messages, wherever the socket cuts them', () => {
-  const framed = ([type, body]) => Buffer.from([type.charCodeAt(0), 0, 0, 0, body.length + 4, ...body]);
-  const messages = fc.array(fc.tuple(fc.constantFrom('d', 'N', 'c'), fc.uint8Array({ maxLength: 12 })));
-  const property = fc.property(messages, fc.integer({ min: 1, max: 60 }), (sent, size) => {
-    const [socket, added, starts, rests, others] = [new PassThrough(), [], [], [], []];
-    socket.on('data', (bytes) => others.push(...bytes));
-    divertRows(socket, {
-      start: (length, pending) => starts.push([added.length + pending, length]),
-      add: (bytes, start, end) => added.push(...bytes.subarray(start, end)),
-      isFull: () => starts.length % 2 === 0,
-      rest: () => rests.push(added.length),
-      fail: (error) => added.push(error),
+describe('a binary COPY', () => {
+  const OPENING = Buffer.from('PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0', 'latin1');
+  const packed = (size, write, value) => {
+    const bytes = Buffer.alloc(size);
+    bytes[write](value);
+    return bytes;
+  };
+  const int16 = (value) => packed(2, 'writeInt16BE', value);
+  const int32 = (value) => packed(4, 'writeInt32BE', value);
+  const framed = (type, ...parts) =>
+    Buffer.concat([Buffer.from(type), int32(Buffer.concat(parts).length + 4), ...parts]);
+  const fields = (values) => values.flatMap((bytes) => (bytes ? [int32(bytes.length), bytes] : [int32(-1)]));
+
+  function diverted(sink) {
+    const [socket, others, errors] = [new PassThrough(), [], []];
+    socket.on('data', (bytes) => others.push(bytes));
+    divertRows(socket, { announce() {}, isDue: () => false, take() {}, fail: (error) => errors.push(error), ...sink });
+    return { socket, others, errors };
+  }
+
+  it('gives DuckDB each value and `pg` each other message, wherever the socket cuts them', async () => {
+    const COLUMNS = [
+      ['INT32', fc.integer({ min: 0, max: 1 }), (value) => Buffer.of(value)],
+      ['INT32', fc.integer({ min: -32768, max: 32767 }), int16],
+      ['INT32', fc.integer(), int32],
+      ['INT64', fc.bigInt({ min: -(2n ** 63n), max: 2n ** 63n - 1n }), (value) => packed(8, 'writeBigInt64BE', value)],
+      ['DOUBLE', fc.double(), (value) => packed(8, 'writeDoubleBE', value)],
+      ['TEXT', fc.string({ unit: 'binary', maxLength: 80, size: 'max' }), (value) => Buffer.from(value)],
+    ];
+    const row = fc.tuple(...COLUMNS.map(([, value]) => fc.option(value)));
+    const sent = fc.array(fc.tuple(row, fc.boolean()), { maxLength: 40, size: 'max' });
+    const { directory, duckdb, close } = await openWorkspace(resolveLoadSettings({ table: 'T' }));
+    onTestFinished(close);
+    const spool = new ParquetSpool(
+      directory,
+      COLUMNS.map(([type]) => type),
+    );
+    const property = fc.asyncProperty(sent, fc.integer({ min: 1, max: 900 }), fc.nat(30), async (rows, cut, group) => {
+      const { socket, others, errors } = diverted({
+        width: COLUMNS.length,
+        isDue: (held) => held > group,
+        take: (held) => addRows(spool, held),
+      });
+      const notice = framed('N', Buffer.from('d'));
+      const bodies = rows.map(([values]) => [
+        int16(values.length),
+        ...fields(values.map((value, at) => (value === null ? null : COLUMNS[at][2](value)))),
+      ]);
+      const messages = [...bodies, [int16(-1)]].flatMap((body, at) => [
+        ...(rows[at]?.[1] ? [notice] : []),
+        framed('d', ...(at === 0 ? [OPENING] : []), ...body),
+      ]);
+      const bytes = Buffer.concat([...messages, framed('c')]);
+      for (let at = 0; at < bytes.length; at += cut) socket.emit('data', bytes.subarray(at, at + cut));
+      expect(errors).toEqual([]);
+      expect(others).toEqual([...messages.filter((each) => each === notice), framed('c')]);
+      expect(await duckdb.query(`FROM ${scanOf([spool.finish()])}`)).toEqual(rows.map(([values]) => values));
     });
-    const bytes = Buffer.concat(sent.map(framed));
-    for (let at = 0; at < bytes.length; at += size) socket.emit('data', bytes.subarray(at, at + size));
-    const rows = sent.filter(([type]) => type === 'd').map(([, body]) => [...Buffer.from('dddd\t'), ...body]);
-    const ends = rows.map((_, at) => rows.slice(0, at + 1).flat().length);
-    expect(added).toEqual(rows.flat());
-    expect(starts).toEqual(rows.map((row, at) => [ends[at] - row.length, row.length - 5]));
-    expect(ends).toEqual(expect.arrayContaining(rests));
-    expect(rests).toEqual(expect.arrayContaining(ends.filter((_, at) => at % 2 === 1)));
-    expect(others).toEqual(sent.filter(([type]) => type !== 'd').flatMap((message) => [...framed(message)]));
+    await fc.assert(property, { seed: 1, numRuns: 60 });
   });
-  fc.assert(property, { seed: 1 });
+
+  it.each([
+    ['text', [Buffer.from('1\tone\n')]],
+    ['rows of another width', [OPENING, int16(2), ...fields([null, null])]],
+  ])('that brings %s fails', (_, body) => {
+    const { socket, errors } = diverted({ width: 1 });
+    socket.emit('data', framed('d', ...body));
+    expect(errors).toMatchObject([{ code: 'CONNECTION', message: expect.stringContaining('binary format') }]);
+  });
+});
+
+it('pieces grow, shrink towards the likely end, and grow again past it', () => {
+  const size = new PieceSize({ firstPieceBytes: 100, pieceBytes: 400, pieceRows: 1000 }, 10_000);
+  const sizes = [];
+  for (let sent = 0; sent < 12_000; sent += sizes.at(-1)) {
+    sizes.push([...Array(1000).keys()].find((rows) => size.isFull(rows, rows)));
+    size.next(sizes.at(-1));
+  }
+  const turns = sizes.filter((rows, at) => (rows === 100 || rows === 400) && rows !== sizes[at - 1]);
+  expect(turns).toEqual([100, 400, 100, 400]);
 });

@@ -106,21 +106,29 @@ export const timeRule: ValueRule<TypeOfKind<'TIME'>> = {
   },
 };
 
+const withinScale = (value: string, scale: number): string =>
+  scale >= MICROSECOND_DIGITS ? '' : ` AND epoch_us(${value}) % ${10 ** (MICROSECOND_DIGITS - scale)} = 0`;
+
 function quickWallClock({ scale }: TimestampType, input: Value): Quick {
   const { native, settings } = input;
-  const withinScale = (value: string): string =>
-    scale >= MICROSECOND_DIGITS ? '' : ` AND epoch_us(${value}) % ${10 ** (MICROSECOND_DIGITS - scale)} = 0`;
   if (native?.type.kind === 'TIMESTAMP_NTZ') {
-    return { value: native.sql, ok: withinYears(native.sql, '0001') + withinScale(native.sql), source: native.sql };
+    return {
+      value: native.sql,
+      ok: withinYears(native.sql, '0001') + withinScale(native.sql, scale),
+      source: native.sql,
+    };
   }
   const iso = ['%Y-%m-%d %H:%M:%S.%f', '%Y-%m-%d %H:%M:%S', '%Y-%m-%dT%H:%M:%S.%f', '%Y-%m-%dT%H:%M:%S'];
   const settled = settledDates(input).flatMap((date) => [`${date} %H:%M:%S`, `${date} %H:%M`]);
   const utc = settings.timezone ? [] : iso.slice(2).map((format) => `${format}Z`);
   const { value, ok } = quickParse(input, [...settled, ...iso, ...utc]);
-  return { value, ok: ok + withinScale(value) };
+  return { value, ok: ok + withinScale(value, scale) };
 }
 
-function quickZoned({ scale }: TimestampType, { text, settings }: Value): Quick {
+function quickZoned({ scale }: TimestampType, { text, native, settings }: Value): Quick {
+  if (native?.type.kind === 'TIMESTAMP_LTZ') {
+    return { value: text, ok: withinYears(native.sql, '1000') + withinScale(native.sql, scale), source: native.sql };
+  }
   const shape = matches(text, String.raw`[1-9]\d{3}-\d\d-\d\d[ T]${plainTime(scale)}${plainOffset(settings)}`);
   return {
     value: `replace(${text}, 'Z', '+00:00')`,

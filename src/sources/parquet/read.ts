@@ -1,6 +1,5 @@
 import { resolve } from 'node:path';
 import { InputError } from '../../errors.js';
-import { duckdbNumbers } from '../../sql/names.js';
 import { MAX_PRECISION } from '../../sql/types.js';
 import type { Scan } from '../files/join.js';
 import type { StoredFile } from '../files/read.js';
@@ -9,6 +8,7 @@ import type { SourceContext } from '../piece.js';
 import type { CutPiece } from '../spool/writer.js';
 import { Describer, type RowGroup, type SchemaNode, scanOf } from './describe.js';
 import { parseDuckDbType } from './duckdb-type.js';
+import { rowsOf } from './rows.js';
 import { fieldOf } from './values.js';
 
 /** The columns' names as the file spells them, where DuckDB renames some. Refuses what DuckDB would alter. */
@@ -65,8 +65,6 @@ export async function* readParquet(
   const columns = names.map((_, index) => `c${index}`).join(', ');
   const origin = { name: file.name, openEnded: false, titleLines: [] };
   const total = groups.reduce((sum, { rows }) => sum + rows, 0);
-  const rowsBetween = (first: number, last: number): string =>
-    `FROM ${scan} AS file(${columns}) WHERE file_row_number BETWEEN ${first} AND ${last}`;
   const sizes = pieceSizes(groups, context);
   const whole: Scan = {
     paths: [path],
@@ -80,7 +78,7 @@ export async function* readParquet(
     context.signal.throwIfAborted();
     const first = done;
     done += rows;
-    const relation = `(SELECT ${columns}, file_row_number - ${first} AS n ${rowsBetween(first, done - 1)})`;
+    const { relation, pick } = rowsOf(scan, columns, first, rows);
     yield {
       origin,
       fields,
@@ -91,9 +89,7 @@ export async function* readParquet(
       progress: total > 0 ? done / total : 1,
       scan: sizes.length === 1 ? whole : undefined,
       relation,
-      pick: async (picked) => `(SELECT ${columns}, row_number() OVER (ORDER BY file_row_number) - 1 AS n
-        ${rowsBetween(first + (picked[0] ?? 0), first + (picked.at(-1) ?? -1))}
-        AND file_row_number - ${first} IN ${duckdbNumbers(picked)} ORDER BY n)`,
+      pick,
       lines: async (picked) => picked.map((row) => first + row + 1),
       malformed: async () => [],
       refuseIfDamaged: () => describer.refuseIfDamaged(file.name, relation),

@@ -1,7 +1,9 @@
 import { duckdbString } from '../../sql/names.js';
 import { type ColumnType, MAX_PRECISION, MAX_SCALE, parseType, type TypeOfKind } from '../../sql/types.js';
+import { fieldOf } from '../parquet/values.js';
 import type { Field, ValueKind } from '../piece.js';
-import { spoolColumn } from '../spool/piece.js';
+import type { StoredType } from '../spool/parquet-file.js';
+import { dateOf, type Moment, timestampOf } from './moments.js';
 
 /** A result's column. A domain has given way to its base type. */
 export interface PostgresColumn {
@@ -15,20 +17,16 @@ export interface PostgresColumn {
 /** How a column travels. */
 export interface Carrier {
   readonly field: Field;
-  /** PostgreSQL's SQL for the value to send. */
+  /** PostgreSQL's SQL for the value to send. Most types go as text, whose binary form is the text itself. */
   readonly sent: string;
-  /** DuckDB's type for the column on disk, if not VARCHAR. */
-  readonly readAs: string | undefined;
+  readonly stored: StoredType;
 }
 
-type Own = Partial<Pick<Field, 'text' | 'native' | 'kind' | 'places'> & Pick<Carrier, 'sent' | 'readAs'>>;
+type Own = Partial<Pick<Field, 'text' | 'native' | 'kind' | 'places'> & Pick<Carrier, 'sent' | 'stored'>>;
 
 /** PostgreSQL adds this to the modifiers of texts and numerics. */
 const HEADER = 4;
 const MICROSECONDS = 6;
-
-/** A column's name both in PostgreSQL and on disk, where a row's header comes first. */
-export const columnAt = (index: number): string => spoolColumn(index + 1);
 
 /** Undefined where no NUMBER holds all that the column may. */
 function numericType(modifier: number): TypeOfKind<'NUMBER'> | undefined {
@@ -41,65 +39,72 @@ function numericType(modifier: number): TypeOfKind<'NUMBER'> | undefined {
   return precision <= MAX_PRECISION && scale <= MAX_SCALE ? { kind: 'NUMBER', precision, scale } : undefined;
 }
 
-/** What Snowflake has no value for, such as `infinity` or a year BC, stays text, which a typed column's checks turn away. */
+/** What Snowflake has no value for, such as `infinity` or a year BC, has a text that a typed column's checks turn away. */
 export function carrierOf({ name, type, modifier }: PostgresColumn, value: string, checksYears: boolean): Carrier {
+  // Binary values do not tell their type, so the cast makes sure of it.
+  const asItIs = `${value}::${type}`;
   const carry = (
     kind: ValueKind,
     as: ColumnType | string | undefined,
-    { sent = value, readAs, ...own }: Own = {},
+    { sent = asItIs, stored = 'TEXT', ...own }: Own = {},
   ): Carrier => {
     const declared = typeof as === 'string' ? parseType(as) : as;
     return {
       sent,
-      readAs,
+      stored,
       field: { name, text: value, kind: duckdbString(kind), ...(declared && { declared }), ...own },
     };
   };
+  const typed = (stored: StoredType, as: string, read = value, sent = asItIs): Carrier => ({
+    sent,
+    stored,
+    field: fieldOf(name, { form: 'scalar', name: as }, read),
+  });
+  const moment = (stored: StoredType, { text, native }: Moment): Own => ({
+    stored,
+    text,
+    ...(checksYears && { native }),
+  });
   const scale = modifier < 0 ? MICROSECONDS : modifier;
-  // DuckDB's casts may pass over a final BC, and give the year AD.
-  const isBC = `ends_with(${value}, ' BC')`;
-  const iso = `if(${isBC}, 'BC ' || left(${value}, -3), replace(${value}, ' ', 'T'))`;
-  // What is no ordinary date becomes one that the check of its year turns away. NULL would pass for a missing value.
-  const moment = (as: string): Own => {
-    const cast = `CASE WHEN NOT ${isBC} THEN TRY_CAST(${value} AS ${as}) END`;
-    const native = `coalesce(${cast}, CASE WHEN ${value} IS NOT NULL THEN 'infinity'::${as} END)`;
-    return { text: iso, ...(checksYears && { native }) };
-  };
+  const printed = { sent: `${value}::text` };
   switch (type) {
     case 'int2':
     case 'int4':
+      return typed('INT32', 'BIGINT', `${value}::BIGINT`);
     case 'int8':
     case 'oid':
-      return carry('number', 'INTEGER', { readAs: 'BIGINT', native: value, text: `${value}::VARCHAR` });
+      return typed('INT64', 'BIGINT', value, `${value}::int8`);
     case 'numeric': {
       const declared = numericType(modifier);
-      return carry('number', declared, declared && { places: declared.scale });
+      return carry('number', declared, { ...printed, ...(declared && { places: declared.scale }) });
     }
     case 'money':
-      return carry('number', undefined, { sent: `${value}::numeric` });
+      return carry('number', undefined, { sent: `${value}::numeric::text` });
     case 'float4':
+      return carry('number', 'FLOAT', { ...printed, native: `${value}::DOUBLE` });
     case 'float8':
-      return carry('number', 'FLOAT', { native: `${value}::DOUBLE` });
+      return typed('DOUBLE', 'DOUBLE');
     case 'bool':
-      return carry('boolean', 'BOOLEAN', { readAs: 'BOOLEAN', native: value, text: `${value}::VARCHAR` });
+      return typed('INT32', 'BOOLEAN', `(${value} <> 0)`);
     case 'bytea':
-      return carry('binary', 'BINARY', { text: `upper(substr(${value}, 3))` });
+      return typed('BYTE_ARRAY', 'BLOB');
     case 'date':
-      return carry('string', 'DATE', moment('DATE'));
+      return carry('string', 'DATE', moment('INT32', dateOf(value)));
     case 'time':
-      return carry('string', { kind: 'TIME', scale });
+      return carry('string', { kind: 'TIME', scale }, printed);
     case 'timestamp':
-      return carry('string', { kind: 'TIMESTAMP_NTZ', scale }, moment('TIMESTAMP'));
+      return carry('string', { kind: 'TIMESTAMP_NTZ', scale }, moment('INT64', timestampOf(value, false)));
     case 'timestamptz':
-      return carry('string', { kind: 'TIMESTAMP_LTZ', scale }, { text: `replace(${iso}, '+00', '+00:00')` });
+      return carry('string', { kind: 'TIMESTAMP_LTZ', scale }, moment('INT64', timestampOf(value, true)));
     case 'uuid':
-      return carry('string', 'VARCHAR(36)');
+      return carry('string', 'VARCHAR(36)', { stored: 'BYTE_ARRAY', text: `${value}::UUID::VARCHAR` });
+    case 'text':
     case 'varchar':
     case 'bpchar':
       return carry('string', modifier > HEADER ? { kind: 'VARCHAR', length: modifier - HEADER } : 'VARCHAR');
     case 'json':
     case 'jsonb':
-      return carry('text', 'VARIANT');
+      return carry('text', 'VARIANT', printed);
     case 'record':
       return carry('object', 'OBJECT', { sent: `to_json(${value})` });
     case 'array': {
@@ -109,6 +114,7 @@ export function carrierOf({ name, type, modifier }: PostgresColumn, value: strin
       return carry('array', 'ARRAY', { sent, kind: `if(ends_with(${value}, '}'), 'string', 'array')` });
     }
     default:
-      return carry('string', 'VARCHAR');
+      // A type's cast to text may differ from how it is printed, as for `inet`.
+      return carry('string', 'VARCHAR', { sent: `CASE WHEN ${value} IS NOT NULL THEN concat(${value}) END` });
   }
 }

@@ -1,75 +1,113 @@
 import type { Duplex } from 'node:stream';
+import { ConnectionError } from '../../errors.js';
 import { wordsOf } from '../ascii.js';
 
 /** A message starts with its type, and a length that counts itself. */
 const HEADER_BYTES = 5;
 const TYPE_BYTES = 1;
 const COPY_DATA = 0x64;
-/** Between a row's fields. */
-export const DELIMITER = '\t';
-/** In place of the length. */
-const FILLER = Buffer.from(`ddd${DELIMITER}`).readUInt32BE();
+/** The binary format opens with this, then 32 bits of flags and the length of an extension, both zero. */
+const OPENING = Buffer.from('PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0', 'latin1');
+const FIELD_COUNT_BYTES = 2;
+/** The count of fields that follows the last row. */
+const END = -1;
+const FIRST_BUFFER_BYTES = 256 * 1024;
+/** Texts are read four bytes at a time, and so past their end. */
+const SLACK = 3;
 
-/** Gets a COPY's rows in runs of bytes, which may start and end within a row. `pending` bytes are yet to be added. */
+/** Whole rows in PostgreSQL's binary format. They last until the call that got them ends. */
+export interface BinaryRows {
+  readonly bytes: Buffer;
+  /** Where each row's first field is. The taker may change them. */
+  readonly starts: Int32Array;
+  readonly size: number;
+}
+
 export interface RowSink {
-  start(length: number, pending: number): void;
-  add(bytes: Buffer, start: number, end: number): void;
-  /** Asked after a row: whether it wants a `rest` here. */
-  isFull(pending: number): boolean;
-  /** All that was added is whole rows. */
-  rest(): void;
-  /** After an error of its own, it gets nothing more. */
+  readonly width: number;
+  /** Told as soon as a row's size is known, so that it can refuse the row before it is held. */
+  announce(size: number, rowsHeld: number): void;
+  /** Whether it wants the rows that are held. It also gets them when the last has come. */
+  isDue(rowsHeld: number, size: number): boolean;
+  take(rows: BinaryRows): void;
+  /** After an error, it gets nothing more. */
   fail(error: unknown): void;
 }
 
 /**
- * Takes the rows off an idle connection's socket from now on, and leaves all other messages to `pg`, whose parser would
- * make two objects and an event for each row. Cutting the headers out would take a copy for each row, so a header
- * becomes its row's first CSV field.
+ * Takes the rows of a binary COPY off an idle connection's socket from now on, and leaves all other messages to `pg`, whose
+ * parser would make two objects and an event for each row.
  */
 export function divertRows(socket: Duplex, sink: RowSink): void {
   const parsers = socket.listeners('data');
-  let partOfHeader: Buffer | undefined;
-  let [left, isRow] = [0, false];
+  let bytes = Buffer.allocUnsafeSlow(FIRST_BUFFER_BYTES);
+  let words = wordsOf(bytes);
+  let starts = new Int32Array(1024);
+  /** The rows that are held end at `next`, and the bytes that have come at `used`. */
+  let [rows, next, used] = [0, 0, 0];
+  let opened = false;
 
-  function handOn(chunk: Buffer, start: number, end: number): number {
-    if (isRow) sink.add(chunk, start, end);
-    else if (end > start) for (const parse of parsers) parse(chunk.subarray(start, end));
-    return end;
+  function makeRoom(size: number): void {
+    if (size + SLACK <= bytes.length) return;
+    const before = bytes;
+    bytes = Buffer.allocUnsafeSlow(Math.max(size + FIRST_BUFFER_BYTES, 2 * before.length));
+    before.copy(bytes, 0, 0, used);
+    words = wordsOf(bytes);
   }
 
-  function take(chunk: Buffer): void {
-    const words = wordsOf(chunk);
-    let [from, at] = [0, 0];
-    while (at + (left > 0 ? 1 : HEADER_BYTES) <= chunk.length) {
-      if (left === 0) {
-        if (isRow !== (chunk[at] === COPY_DATA)) [from, isRow] = [handOn(chunk, from, at), !isRow];
-        left = TYPE_BYTES + words.getUint32(at + TYPE_BYTES);
-        if (isRow) {
-          words.setUint32(at + TYPE_BYTES, FILLER);
-          sink.start(left - HEADER_BYTES, at - from);
-        }
-      }
-      const taken = Math.min(left, chunk.length - at);
-      at += taken;
-      left -= taken;
-      // The sink can change files only at a rest, so each chunk gives it one.
-      const isFirstOfChunk = from === 0;
-      if (isRow && left === 0 && (isFirstOfChunk || sink.isFull(at - from))) {
-        from = handOn(chunk, from, at);
-        sink.rest();
-      }
+  function handOver(): void {
+    if (rows > 0) sink.take({ bytes, starts: starts.subarray(0, rows), size: next });
+    bytes.copyWithin(0, next, used);
+    [rows, next, used] = [0, 0, used - next];
+  }
+
+  function hold(start: number): void {
+    if (rows === starts.length) {
+      const before = starts;
+      starts = new Int32Array(2 * rows);
+      starts.set(before);
     }
-    handOn(chunk, from, at);
-    partOfHeader = at < chunk.length ? chunk.subarray(at) : undefined;
+    starts[rows++] = start;
+  }
+
+  /** Gives false for the mark that follows the last row. */
+  function readData(start: number): boolean {
+    if (!opened && !OPENING.equals(bytes.subarray(start, start + OPENING.length))) throw unreadable();
+    const at = opened ? start : start + OPENING.length;
+    opened = true;
+    if (at === next) return true;
+    const fields = words.getInt16(at);
+    if (fields === sink.width) hold(at + FIELD_COUNT_BYTES);
+    else if (fields !== END) throw unreadable();
+    return fields !== END;
+  }
+
+  function readMessages(): void {
+    while (next + HEADER_BYTES <= used) {
+      const start = next;
+      const end = start + TYPE_BYTES + words.getUint32(start + TYPE_BYTES);
+      const isData = bytes[start] === COPY_DATA;
+      if (isData) sink.announce(end - start - HEADER_BYTES, rows);
+      if (end > used) {
+        makeRoom(end);
+        return;
+      }
+      next = end;
+      if (!isData) for (const parse of parsers) parse(Buffer.from(bytes.subarray(start, end)));
+      if ((isData && !readData(start + HEADER_BYTES)) || sink.isDue(rows, next)) handOver();
+    }
   }
 
   socket.removeAllListeners('data').on('data', (chunk: Buffer) => {
     try {
-      take(partOfHeader ? Buffer.concat([partOfHeader, chunk]) : chunk);
+      makeRoom(used + chunk.length);
+      used += chunk.copy(bytes, used);
+      readMessages();
     } catch (error) {
       socket.removeAllListeners('data');
       sink.fail(error);
     }
   });
 }
+
+const unreadable = (): Error => new ConnectionError("The server's rows are not in PostgreSQL's binary format.");

@@ -1,18 +1,21 @@
+import { rm } from 'node:fs/promises';
 import { Readable } from 'node:stream';
 import { ConnectionError } from '../../errors.js';
 import { errorAt, MAX_RECORD_BYTES, TOO_LONG } from '../limits.js';
+import { scanOf } from '../parquet/describe.js';
+import { rowsOf } from '../parquet/rows.js';
 import type { Origin, Piece, SourceContext } from '../piece.js';
-import { PieceWriter } from '../spool/writer.js';
+import { ParquetSpool } from '../spool/parquet-file.js';
+import { spoolColumn } from '../spool/piece.js';
+import { addRows } from './binary.js';
 import type { Carrier } from './columns.js';
 import type { Snapshot } from './connection.js';
-import { DELIMITER, divertRows } from './copy-data.js';
+import { divertRows } from './copy-data.js';
+import { PieceSize } from './piece-size.js';
 
-/** A server sends rows little faster than a link takes them, so the link would stand idle while a much larger piece fills. */
-const GROWTH = 1.2;
-/** The link has the last piece still to carry when all else is done, so none takes more than this of the rows to come. */
-const SHARE_OF_REST = 1 / 10;
-/** Commas and double quotes fill JSON and prose, and a value that needs quoting costs both sides more. */
-const QUOTE = '\x01';
+/** A row group is passed over once for each column, so it should fit the cache. But each column of it has a fixed cost. */
+const GROUP_BYTES = 1024 * 1024;
+const GROUP_BYTES_A_COLUMN = 32 * 1024;
 
 interface Rows {
   readonly origin: Origin;
@@ -20,10 +23,7 @@ interface Rows {
   readonly likelyRows: number | undefined;
 }
 
-/**
- * Streams a query's rows into pieces. PostgreSQL's CSV is the spool's own, and each row comes as one message, so its
- * bytes go to disk unread. The socket waits while a finished piece does.
- */
+/** Streams a query's rows into pieces, each a Parquet file. The socket waits while a finished piece does. */
 export function copyPieces(
   snapshot: Snapshot,
   query: string,
@@ -32,45 +32,59 @@ export function copyPieces(
 ): AsyncIterable<Piece> {
   const { connection } = snapshot;
   const fields = carriers.map(({ field }) => field);
-  const types = [undefined, ...carriers.map(({ readAs }) => readAs)];
-  const shape = { delimiter: DELIMITER, quote: QUOTE, width: types.length, ragged: false, types };
-  const writer = new PieceWriter(context, GROWTH);
+  const types = carriers.map(({ stored }) => stored);
+  const columns = types.map((_, at) => spoolColumn(at)).join(', ');
+  const spool = new ParquetSpool(context.directory, types);
   const pieces = new Readable({ objectMode: true, highWaterMark: 1, read: () => connection.stream.resume() });
-  const leastBytes = context.firstPieceBytes ?? Number.POSITIVE_INFINITY;
-  let [rows, inputBytes] = [0, 0];
-  const lastRowOfPiece = (): number =>
-    rows < likelyRows ? rows + (likelyRows - rows) * SHARE_OF_REST : Number.POSITIVE_INFINITY;
-  let lastRow = lastRowOfPiece();
+  const size = new PieceSize(context, likelyRows);
+  const groupBytes = Math.max(GROUP_BYTES, GROUP_BYTES_A_COLUMN * types.length);
+  /** The rows of earlier pieces, and what the open one has. */
+  let [before, rows, inputBytes] = [0, 0, 0];
 
   const closePiece = (): boolean => {
-    const piece = { ...writer.close(origin, fields, shape), inputBytes };
-    [inputBytes, lastRow] = [0, lastRowOfPiece()];
+    const [path, first] = [spool.finish(), before];
+    const piece: Piece = {
+      origin,
+      fields,
+      rows,
+      inputBytes,
+      blankRows: 0,
+      malformedRows: 0,
+      repeatedRows: 0,
+      ...rowsOf(scanOf([path]), columns, 0, rows),
+      lines: async (picked) => picked.map((row) => first + row + 1),
+      malformed: async () => [],
+      dispose: () => rm(path, { force: true }),
+    };
+    size.next(rows);
+    [before, rows, inputBytes] = [before + rows, 0, 0];
     return pieces.push(piece);
   };
   const fail = (error: unknown): void => void pieces.destroy(error as Error);
 
   divertRows(connection.stream, {
-    start(length, pending) {
+    width: types.length,
+    announce(bytes, held) {
+      if (bytes > MAX_RECORD_BYTES) throw errorAt(origin.name, before + rows + held + 1, TOO_LONG);
+    },
+    isDue: (held, bytes) => bytes >= groupBytes || size.isFull(rows + held, inputBytes + bytes),
+    take(group) {
       // The caller may have removed the folder by now.
       if (pieces.destroyed) throw new Error('No more rows are wanted.');
-      if (length > MAX_RECORD_BYTES) throw errorAt(origin.name, rows + 1, TOO_LONG);
-      writer.startRow(++rows, pending);
-      inputBytes += length;
-      if (rows >= lastRow && inputBytes >= leastBytes) writer.endsEarly = true;
-    },
-    add: (bytes, start, end) => writer.out.addBytes(bytes, start, end),
-    isFull: (pending) => writer.isFull(pending),
-    rest() {
-      if (writer.isFull() && !closePiece()) connection.stream.pause();
+      addRows(spool, group);
+      rows += group.starts.length;
+      inputBytes += group.size;
+      if (size.isFull(rows, inputBytes) && !closePiece()) connection.stream.pause();
     },
     fail,
   });
   snapshot
-    .query(`COPY (${query}) TO STDOUT (FORMAT csv, DELIMITER '${DELIMITER}', QUOTE '${QUOTE}')`)
+    .query(`COPY (${query}) TO STDOUT (FORMAT binary)`)
     .then(({ rowCount }) => {
       if (pieces.destroyed) return;
-      if (rowCount !== rows) throw new ConnectionError(`PostgreSQL sent ${rows} rows, but counted ${rowCount}.`);
-      if (writer.owesPiece) closePiece();
+      const sent = before + rows;
+      if (rowCount !== sent) throw new ConnectionError(`PostgreSQL sent ${sent} rows, but counted ${rowCount}.`);
+      if (rows > 0 || before === 0) closePiece();
       pieces.push(null);
     })
     .catch(fail);

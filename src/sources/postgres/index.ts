@@ -15,6 +15,9 @@ export interface PostgresOptions {
 /** Otherwise a part of the password would be taken for the host or the database, which errors show. */
 const SOUND_URL = /^postgres(ql)?:\/\/([^/?#]*@)?[^@#]*$/i;
 
+/** Loading `pg` takes long enough to be worth hiding behind a round trip. */
+const reader = (): Promise<typeof import('./read.js')> => import('./read.js');
+
 /** Rows of a table or query, from one snapshot. Wrong options fail at once, before anything connects. */
 export function postgresSource(url: string, { table, query, checksYears = false }: PostgresOptions): Source {
   if (!SOUND_URL.test(url)) {
@@ -27,8 +30,7 @@ export function postgresSource(url: string, { table, query, checksYears = false 
   }
   const statement = query?.replace(/[\s;]+$/, '') ?? '';
   let selection: Selection = { query: statement };
-  // Loading `pg` takes long enough to be worth hiding behind a round trip.
-  const connect = async (): Promise<Snapshot> => new (await import('./connection.js')).Snapshot(url);
+  const connect = async (): Promise<Snapshot> => new (await reader()).Snapshot(url);
   let early: Promise<Snapshot> | undefined;
 
   return {
@@ -50,7 +52,7 @@ export function postgresSource(url: string, { table, query, checksYears = false 
       try {
         await snapshot.open(context.signal);
         if (table) selection = await selectionOf(snapshot, table);
-        const { readSelection } = await import('./read.js');
+        const { readSelection } = await reader();
         yield* readSelection(snapshot, selection, { name: table ?? 'the query', checksYears }, context);
       } finally {
         await snapshot.close();

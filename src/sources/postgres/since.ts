@@ -3,7 +3,7 @@ import { UsageError } from '../../errors.js';
 import { NameIndex } from '../../sql/name-index.js';
 import { type ColumnType, printType } from '../../sql/types.js';
 import type { Field, Since } from '../piece.js';
-import { columnAt } from './columns.js';
+import { spoolColumn } from '../spool/piece.js';
 
 /** No two clocks on Earth are further apart. */
 const WIDEST_OFFSET = "interval '26 hours'";
@@ -27,7 +27,7 @@ export function conditionSince(fields: readonly Field[], { column, type, value }
         `and ${found.declared ? printType(found.declared) : 'a number'} in the source.`,
     );
   }
-  const [own, literal] = [columnAt(found.at), pg.escapeLiteral(value)];
+  const [own, literal] = [spoolColumn(found.at), pg.escapeLiteral(value)];
   // Snowflake found the greatest text by its bytes.
   if (family === 'VARCHAR') return `${own}::text COLLATE "C" >= ${literal}`;
   if (family === 'moment' && isZoned(found.declared) !== isZoned(type)) {

@@ -15,13 +15,9 @@ const MIN_READ_BUFFER_BYTES = 2 * 1024 * 1024;
 /** How the rows of a piece are written: as CSV with LF line ends, whose columns DuckDB calls c0, c1 and so on. */
 export interface SpoolShape {
   readonly delimiter: string;
-  /** A double quote, unless given. It is doubled within a value. */
-  readonly quote?: string;
   readonly width: number;
   /** Whether rows may leave out their last columns. */
   readonly ragged: boolean;
-  /** DuckDB's types for columns whose every value is sure to be of them. The others are VARCHAR. */
-  readonly types?: readonly (string | undefined)[];
 }
 
 /** One of the files of a piece's rows, and its place among the bytes of them all. */
@@ -45,15 +41,11 @@ export function spoolColumn(index: number): string {
 }
 
 function relationOf(paths: readonly string[], { shape, longestRow }: SpooledRows): string {
-  const columns = Array.from(
-    { length: Math.max(shape.width, 1) },
-    (_, index) => `${spoolColumn(index)}: '${shape.types?.[index] ?? 'VARCHAR'}'`,
-  );
+  const columns = Array.from({ length: Math.max(shape.width, 1) }, (_, index) => `${spoolColumn(index)}: 'VARCHAR'`);
   const bufferBytes = Math.max(MIN_READ_BUFFER_BYTES, longestRow + 1024);
-  const quote = duckdbString(shape.quote ?? '"');
   return `(SELECT * EXCLUDE (ordinality), ordinality - 1 AS n FROM read_csv(${fileArguments(...paths)},
     auto_detect = false, header = false, skip = 1, compression = 'none', parallel = false, new_line = '\\n',
-    delim = ${duckdbString(shape.delimiter)}, quote = ${quote}, escape = ${quote}, allow_quoted_nulls = false,
+    delim = ${duckdbString(shape.delimiter)}, quote = '"', escape = '"', allow_quoted_nulls = false,
     null_padding = ${shape.ragged}, max_line_size = ${bufferBytes}, buffer_size = ${bufferBytes},
     columns = {${columns.join(', ')}}) WITH ORDINALITY)`;
 }

@@ -37,10 +37,7 @@ export class PieceWriter {
   private longestRow = 0;
   private anyClosed = false;
 
-  constructor(
-    private readonly context: SourceContext,
-    private readonly growth = GROWTH,
-  ) {
+  constructor(private readonly context: SourceContext) {
     this.out = new SpoolFile(context.directory);
     this.index = new SpoolFile(context.directory);
     this.malformed = new SpoolFile(context.directory);
@@ -86,7 +83,7 @@ export class PieceWriter {
       longestRow: this.longestRow,
     });
     this.rows = this.blankRows = this.malformedRows = this.repeatedRows = this.lastOffset = this.longestRow = 0;
-    this.maxBytes = this.capped(this.maxBytes * this.growth);
+    this.maxBytes = this.capped(this.maxBytes * GROWTH);
     this.anyClosed = true;
     this.endsEarly = false;
     return {
