@@ -3,7 +3,14 @@ import { flagOf } from '../options/declare.js';
 import type { LoadProgress } from '../options/load.js';
 import type { LoadSettings } from '../options/load-settings.js';
 import type { Column } from '../snowflake/statements/table.js';
-import type { Field, Piece, Since, Source, SourceContext } from '../sources/piece.js';
+import {
+  type Field,
+  LEAST_BYTES_A_COLUMN,
+  type Piece,
+  type Since,
+  type Source,
+  type SourceContext,
+} from '../sources/piece.js';
 import { printName, quoteName } from '../sql/names.js';
 import { columnNamed } from './design/roles.js';
 import type { Pipeline } from './pipeline.js';
@@ -12,8 +19,6 @@ import type { Run } from './run.js';
 /** Below this size, keeping a file's pieces for a second pass is cheaper than cutting them again. */
 const HOLD_BYTES = 1024 ** 3;
 const LEAST_PIECE_BYTES = 8 * 1024 ** 2;
-/** Planning a piece's statement takes time for each column. */
-const LEAST_BYTES_A_COLUMN = 64 * 1024;
 
 /** A load's rows, wherever they are. They may be looked at once before they are staged. */
 export interface Input {

@@ -120,6 +120,9 @@ export interface Since {
   readonly value: string;
 }
 
+/** Planning a piece's statement takes time for each column, so pieces that start small start with this much for each. */
+export const LEAST_BYTES_A_COLUMN = 64 * 1024;
+
 export interface SourceContext {
   /** An existing private folder for pieces, which the caller removes. */
   readonly directory: string;

@@ -100,7 +100,7 @@ describe('a binary COPY', () => {
 });
 
 it('pieces grow, shrink towards the likely end, and grow again past it', () => {
-  const size = new PieceSize({ firstPieceBytes: 100, pieceBytes: 400, pieceRows: 1000 }, 10_000);
+  const size = new PieceSize({ firstPieceBytes: 100, pieceBytes: 400, pieceRows: 1000 }, 0, 10_000);
   const sizes = [];
   for (let sent = 0; sent < 12_000; sent += sizes.at(-1)) {
     sizes.push([...Array(1000).keys()].find((rows) => size.isFull(rows, rows)));
@@ -108,4 +108,9 @@ it('pieces grow, shrink towards the likely end, and grow again past it', () => {
   }
   const turns = sizes.filter((rows, at) => (rows === 100 || rows === 400) && rows !== sizes[at - 1]);
   expect(turns).toEqual([100, 400, 100, 400]);
+});
+
+it('the first piece of a wide table is larger, up to the size that was asked for', () => {
+  const size = new PieceSize({ firstPieceBytes: 2 ** 23, pieceBytes: 2 ** 25, pieceRows: 1000 }, 1000, 0);
+  expect([size.isFull(1, 2 ** 25 - 1), size.isFull(1, 2 ** 25)]).toEqual([false, true]);
 });

@@ -73,8 +73,11 @@ export class Examiner {
       const [complete, bad, flagged, unusual, testimony] = await this.duckdb.queryJson<
         [boolean, number, number, boolean[], Testimony]
       >(
-        `SELECT json_array(bool_and((${['true', ...others].join(' AND ')}) IS TRUE), count_if(${checks.isBad}), count_if(${checks.isFlagged}), json_array(${goodButUnusual.join(', ')}),
-          ${witnessesOf(checks.doubts)}) FROM ${checks.over(relation)}`,
+        checks.select(
+          `json_array(bool_and((${['true', ...others].join(' AND ')}) IS TRUE), count_if(${checks.isBad}), count_if(${checks.isFlagged}), json_array(${goodButUnusual.join(', ')}),
+          ${witnessesOf(checks.doubts)})`,
+          relation,
+        ),
       );
       const outcome = await this.learn(part, rows, witnessesIn(testimony, checks.doubts));
       // With a reading settled, values that looked unusual may pass the quick check after all.
@@ -93,7 +96,7 @@ export class Examiner {
     const quick = new RowChecks(this.context, part, new Set(), among);
     const failures = quick.columns.map(({ passesQuickly }) => `bool_or(${passesQuickly} IS NOT TRUE)`);
     const failed = await this.duckdb.queryJson<boolean[]>(
-      `SELECT json_array(${[...failures, 'count(*)'].join(', ')}) FROM ${quick.over(relation)}`,
+      quick.select(`json_array(${[...failures, 'count(*)'].join(', ')})`, relation),
     );
     return new Set(quick.columns.filter((_check, at) => failed[at]).map(({ column }) => column));
   }

@@ -82,9 +82,14 @@ export class RowChecks {
       .map(([column, field]) => this.check(column, field, thorough.has(column)));
   }
 
-  /** The relation with all that the checks compute, or with what `user` needs of it. */
-  over(relation: string, user?: string): string {
+  /** The relation with what `user` needs of all that the checks compute. */
+  over(relation: string, user: string): string {
     return this.steps.over(relation, user);
+  }
+
+  select(outputs: string, relation: string, condition?: string): string {
+    const where = condition ? ` WHERE ${filterOnSteps(condition)}` : '';
+    return `SELECT ${outputs} FROM ${this.over(relation, outputs + where)}${where}`;
   }
 
   /** Whether a row is bad. Only a column with the full check can tell. */
@@ -120,8 +125,7 @@ export class RowChecks {
       ...(this.flag ? [`${this.flag} <> ${Flag.reject}`] : []),
     ]);
     // As a step: within a WHERE clause, DuckDB sorts its rows anew after each OR.
-    const filter = filterOnSteps(this.steps.add(passes));
-    return `SELECT ${outputs.join(', ')} FROM ${this.over(relation)} WHERE ${filter}`;
+    return this.select(outputs.join(', '), relation, this.steps.add(passes));
   }
 
   private textOf(field: Field, column: Column | undefined): string {

@@ -1,7 +1,6 @@
 import { InputError } from '../../errors.js';
 import type { DuckDb } from '../../sql/duckdb.js';
 import { duckdbString } from '../../sql/names.js';
-import { filterOnSteps } from '../../sql/steps.js';
 import type { Findings } from '../check/examiner.js';
 import type { Part } from '../check/layout.js';
 import { placesOf } from '../check/places.js';
@@ -76,9 +75,7 @@ export class Rejector {
       // As one JSON text, which JavaScript takes in several times faster than cells.
       const found = await this.duckdb.queryJson<
         [n: number, column: string | null, value: string | null, reason: string | null, ...record: string[]][]
-      >(
-        `SELECT coalesce(to_json(list(json_array(${outputs.join(', ')}) ORDER BY n)), '[]') FROM ${checks.over(picked)} WHERE ${filterOnSteps(wanted)}`,
-      );
+      >(checks.select(`coalesce(to_json(list(json_array(${outputs.join(', ')}) ORDER BY n)), '[]')`, picked, wanted));
       const places = await placesOf(
         part,
         found.map(([n]) => batch[n] ?? 0),

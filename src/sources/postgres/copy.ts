@@ -36,7 +36,7 @@ export function copyPieces(
   const columns = types.map((_, at) => spoolColumn(at)).join(', ');
   const spool = new ParquetSpool(context.directory, types);
   const pieces = new Readable({ objectMode: true, highWaterMark: 1, read: () => connection.stream.resume() });
-  const size = new PieceSize(context, likelyRows);
+  const size = new PieceSize(context, types.length, likelyRows);
   const groupBytes = Math.max(GROUP_BYTES, GROUP_BYTES_A_COLUMN * types.length);
   /** The rows of earlier pieces, and what the open one has. */
   let [before, rows, inputBytes] = [0, 0, 0];

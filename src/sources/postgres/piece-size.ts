@@ -1,4 +1,4 @@
-import type { SourceContext } from '../piece.js';
+import { LEAST_BYTES_A_COLUMN, type SourceContext } from '../piece.js';
 
 /** A server sends rows little faster than a link takes them, so the link would stand idle while a much larger piece fills. */
 const GROWTH = 1.2;
@@ -12,9 +12,12 @@ export class PieceSize {
 
   constructor(
     private readonly context: Pick<SourceContext, 'firstPieceBytes' | 'pieceBytes' | 'pieceRows'>,
+    columns: number,
     private rowsToCome: number,
   ) {
-    this.maxBytes = this.leastBytes = Math.min(context.firstPieceBytes ?? context.pieceBytes, context.pieceBytes);
+    const { pieceBytes, firstPieceBytes = pieceBytes } = context;
+    this.leastBytes = Math.min(Math.max(firstPieceBytes, LEAST_BYTES_A_COLUMN * columns), pieceBytes);
+    this.maxBytes = this.leastBytes;
   }
 
   isFull(rows: number, bytes: number): boolean {
