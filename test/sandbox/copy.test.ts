@@ -1,7 +1,9 @@
+import { statSync } from 'node:fs';
 import fs from 'node:fs/promises';
 import path from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { beforeEach, describe, expect, it, vi } from 'vitest';
+import { ORDERED_BYTES } from '../../src/sandbox/copy/copy-rows.js';
 import { DuckDb } from '../../src/sql/duckdb.js';
 import { startS3Mock } from '../support/s3-mock.js';
 import { useSandbox } from './support.js';
@@ -175,6 +177,9 @@ describe('Parquet and JSON', () => {
         const v = `if(range = ${at} * 1234 + 1, 'too long', 'ok')`;
         await stageQuery(name, `SELECT range AS id, ${v} AS v, sha256(range::VARCHAR) AS padding FROM range(150000)`);
       }
+      expect(names.reduce((sum, name) => sum + statSync(path.join(box.dir, name)).size, 0)).toBeGreaterThan(
+        ORDERED_BYTES,
+      );
       const files = `FILES = ('${names.join("', '")}')`;
       const reports = await box.sql(
         `COPY INTO t FROM (SELECT $1:id, $1:v FROM @s) ${files} ${PARQUET} ON_ERROR = CONTINUE`,

@@ -27,7 +27,7 @@ export interface FileReport {
 /** More than any file has, so that one number tells both a row and its file. */
 const ROWS_PER_FILE = 2 ** 40;
 /** Larger Parquet files may be loaded in any order, as in Snowflake. To keep it, DuckDB copies each row twice. */
-const ORDERED_BYTES = 16 * 1024 * 1024;
+export const ORDERED_BYTES = 16 * 1024 * 1024;
 
 /** Adds each file's good rows to the scratch table, unless it has too many bad ones. The files are of one layout. */
 export async function copyRows(
@@ -54,7 +54,7 @@ export async function copyRows(
       },
     }),
   );
-  // A join that keeps every row is the one way to tell DuckDB so for a single statement.
+  // A join that keeps every row frees the order for this statement alone, which `preserve_insertion_order` cannot.
   const isLarge = rows.layout && files.reduce((sum, each) => sum + each.file.size, 0) > ORDERED_BYTES;
   const unordered = isLarge ? ` SEMI JOIN range(${files.length}) AS files (place) ON files.place = ${FILE}` : '';
   await worker.rows(
