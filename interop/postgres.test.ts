@@ -92,7 +92,19 @@ describe('types', () => {
     ['numeric(9,0)', '1', ['NaN']],
     ['numeric(38,20)', '1', ['NaN']],
     ['date', '2024-01-01', ['infinity', '-infinity', '2024-03-15 BC', '10000-01-01', '5874897-01-01']],
-    ['timestamp', '2024-01-01', ['infinity', '-infinity', '2024-03-15 10:00 BC', '12024-01-01', '294276-01-01']],
+    [
+      'timestamp',
+      '2024-01-01',
+      [
+        'infinity',
+        '-infinity',
+        '2024-03-15 10:00 BC',
+        '12024-01-01',
+        '294247-01-10 04:00:54.775806',
+        '294247-01-10 04:00:54.775807',
+        '294276-01-01',
+      ],
+    ],
     ['timestamptz', '2024-01-01', ['infinity', '-infinity', '2024-03-15 10:00+00 BC', '12024-01-01']],
     ['time', '00:00', ['24:00']],
     ['int[]', '{1}', ['[0:1]={7,8}']],
@@ -416,11 +428,19 @@ describe('in a job', () => {
     expect(await rows()).toEqual([["it\\'s"]]);
   });
 
+  it('any date reaches a Parquet file as it is', async () => {
+    await source('v date', "values ('2024-03-15 BC'), ('5874897-12-31'), ('infinity'), ('-infinity')");
+    const out = path('dates.parquet');
+    await Promise.all([run({ table: 's' }, { target: { file: out } }), table('V varchar')]);
+    await snowflake.load(out, { table: 'T' });
+    expect((await rows()).flat().sort()).toEqual(['-infinity', '2024-03-15 (BC)', '5874897-12-31', 'infinity']);
+  });
+
   it('refuses what is for Snowflake', async () => {
     await expect(run({ table: 's', filter: 'id = 1' })).rejects.toThrow('cannot stand beside postgres');
   });
 
-  it.each(['date', 'timestamp', 'timestamptz'])('a %s BC does not reach a Parquet file as another', async (type) => {
+  it.each(['timestamp', 'timestamptz'])('a %s BC does not reach a Parquet file as another', async (type) => {
     await source(`v ${type}`, "values ('2024-03-15 10:00 BC')");
     await expect(run({ table: 's' }, { target: { file: path('out.parquet') } })).rejects.toThrow('BC');
   });

@@ -67,7 +67,7 @@ export async function openInput(input: LoadInput, settings: InputSettings): Prom
   const { sourceTable: table, sourceQuery: query } = settings;
   const url = paths.find((path) => POSTGRES.test(path));
   if (url && paths.length > 1) throw new UsageError('A PostgreSQL URL must be the only input.');
-  if (url) return (await import('./postgres/index.js')).postgresSource(url, { table, query, checksYears: true });
+  if (url) return (await import('./postgres/index.js')).postgresSource(url, { table, query });
   if (table || query) throw new UsageError('--source-table and --source-query need a postgres:// URL as the input.');
   if (!paths.some((path) => IN_PLACE.test(path))) return openSource(input, settings);
   if (!paths.every((path) => IN_PLACE.test(path)))

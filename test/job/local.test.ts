@@ -98,6 +98,28 @@ test('a job to a file that runs out of memory names the limit', async () => {
   await expect(run({ ...fanOut(1, 200), memoryLimit: '20MB' })).rejects.toThrow('Give a higher memoryLimit');
 });
 
+test.each(['DATE', 'TIMESTAMP', 'TIMESTAMPTZ'])(
+  'a %s outside the years 1 to 9999 is a bad row, computed with or not',
+  async (type) => {
+    const values = ['9999-12-31', 'infinity', '-infinity', '0044-03-15 (BC)', '10000-01-01'];
+    const source = { file: path('far.parquet') };
+    await reader.duckdb.query(`COPY (SELECT id, v::${type} AS v FROM unnest(['${values.join("', '")}', NULL])
+    WITH ORDINALITY AS far(v, id)) TO '${source.file}'`);
+    for (const [column, columns] of [
+      ['varchar', { V: "TO_CHAR(v, 'YYYY')" }],
+      [type, undefined],
+    ]) {
+      await table(`ID int, V ${column}`);
+      const { rows, rejects } = await outcome({ source, columns });
+      expect(rows).toEqual([
+        ['1', expect.stringMatching(/^9999/)],
+        ['6', null],
+      ]);
+      expect(rejects.map(([id]) => id)).toEqual(['2', '3', '4', '5']);
+    }
+  },
+);
+
 test('a dry run to a file that is stopped gives the reason', async () => {
   const stopping = new AbortController();
   const endless = { condition: 'LK + k = -1' };

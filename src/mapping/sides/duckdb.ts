@@ -5,7 +5,7 @@ import type { ColumnType } from '../../sql/types.js';
 import type { Column, Side } from '../relation.js';
 import { failIfUnread } from '../sql/conversions.js';
 import { DUCKDB, fromMicroseconds, nanosecondsOf, toMicroseconds } from '../sql/duckdb.js';
-import { fromIso, ifIso, toIso } from '../sql/moments.js';
+import { fromIso, ifIso, OUTSIDE_YEARS, toIso } from '../sql/moments.js';
 import { WORKING_SCALE } from '../sql/numbers.js';
 import { decimal, float, string, timestamp, truth, type Value, type Writer } from '../sql/writer.js';
 
@@ -47,6 +47,12 @@ function zonedValue(writer: Writer, text: string): Value {
   return { form: 'timestamp', sql: timezone ? `(${local})` : utc, zoned: 'TRUE' };
 }
 
+/** DuckDB's dates reach further than expressions' do, to infinity. */
+function nativeMoment(writer: Writer, native: string): Value {
+  const value = timestamp(fromMicroseconds(`TRY_CAST(${native} AS TIMESTAMP)`));
+  return writer.unless(`${native} < '0001-01-01' OR ${native} >= '10000-01-01'`, OUTSIDE_YEARS, value);
+}
+
 function typedValue(writer: Writer, column: Column, type: ColumnType): Value {
   const { native } = column;
   const text = (): string => writer.share(`(${column.text})`);
@@ -59,7 +65,7 @@ function typedValue(writer: Writer, column: Column, type: ColumnType): Value {
       return truth(native ?? `${text()} = 'true'`);
     case 'DATE':
     case 'TIMESTAMP_NTZ':
-      if (native) return timestamp(fromMicroseconds(`TRY_CAST(${native} AS TIMESTAMP)`));
+      if (native) return nativeMoment(writer, writer.share(native));
       return failIfUnread(writer, text(), timestamp(fromIso(writer, ifIso(writer, text()))), 'timestamp');
     case 'TIMESTAMP_LTZ':
     case 'TIMESTAMP_TZ':

@@ -33,6 +33,13 @@ function readFloat(value: string): Reading {
   return typed('number', 'FLOAT', `(${text})`, double);
 }
 
+/** By its count of microseconds, which is quicker than DuckDB's time zones. An infinite one has no count. */
+function readInstant(value: string): Reading {
+  const utc = `make_timestamp(epoch_us(${value}))`;
+  const text = `coalesce(replace(${utc}::VARCHAR, ' ', 'T') || '+00:00', ${value}::VARCHAR)`;
+  return typed('string', 'TIMESTAMP_LTZ', text, `coalesce(${utc}, ${value}::TIMESTAMP)`);
+}
+
 function readScalar(name: string, value: string): Reading {
   const printed = `${value}::VARCHAR`;
   const iso = `replace(${printed}, ' ', 'T')`;
@@ -59,13 +66,9 @@ function readScalar(name: string, value: string): Reading {
     case 'TIMESTAMP_NS':
       return typed('string', 'TIMESTAMP_NTZ', iso);
     case 'TIMESTAMP WITH TIME ZONE':
-      return typed(
-        'string',
-        'TIMESTAMP_LTZ',
-        `(replace(make_timestamp(epoch_us(${value}))::VARCHAR, ' ', 'T') || '+00:00')`,
-      );
+      return readInstant(value);
     case 'TIMESTAMPTZ_NS':
-      return typed('string', 'TIMESTAMP_LTZ', `(${iso} || ':00')`);
+      return typed('string', 'TIMESTAMP_LTZ', `replace(${iso}, '+00', '+00:00')`);
     case 'JSON':
       return typed('text', 'VARIANT', printed);
     case 'VARIANT':

@@ -3,7 +3,7 @@ import { type ColumnType, MAX_PRECISION, MAX_SCALE, parseType, type TypeOfKind }
 import { fieldOf } from '../parquet/values.js';
 import type { Field, ValueKind } from '../piece.js';
 import type { StoredType } from '../spool/parquet-file.js';
-import { dateOf, type Moment, timestampOf } from './moments.js';
+import { dateOf, timestampOf } from './moments.js';
 
 /** A result's column. A domain has given way to its base type. */
 export interface PostgresColumn {
@@ -40,7 +40,7 @@ function numericType(modifier: number): TypeOfKind<'NUMBER'> | undefined {
 }
 
 /** What Snowflake has no value for, such as `infinity` or a year BC, has a text that a typed column's checks turn away. */
-export function carrierOf({ name, type, modifier }: PostgresColumn, value: string, checksYears: boolean): Carrier {
+export function carrierOf({ name, type, modifier }: PostgresColumn, value: string): Carrier {
   // Binary values do not tell their type, so the cast makes sure of it.
   const asItIs = `${value}::${type}`;
   const carry = (
@@ -59,11 +59,6 @@ export function carrierOf({ name, type, modifier }: PostgresColumn, value: strin
     sent,
     stored,
     field: fieldOf(name, { form: 'scalar', name: as }, read),
-  });
-  const moment = (stored: StoredType, { text, native }: Moment): Own => ({
-    stored,
-    text,
-    ...(checksYears && { native }),
   });
   const scale = modifier < 0 ? MICROSECONDS : modifier;
   const printed = { sent: `${value}::text` };
@@ -89,13 +84,13 @@ export function carrierOf({ name, type, modifier }: PostgresColumn, value: strin
     case 'bytea':
       return typed('BYTE_ARRAY', 'BLOB');
     case 'date':
-      return carry('string', 'DATE', moment('INT32', dateOf(value)));
+      return carry('string', 'DATE', { stored: 'INT32', ...dateOf(value) });
     case 'time':
       return carry('string', { kind: 'TIME', scale }, printed);
     case 'timestamp':
-      return carry('string', { kind: 'TIMESTAMP_NTZ', scale }, moment('INT64', timestampOf(value, false)));
+      return carry('string', { kind: 'TIMESTAMP_NTZ', scale }, { stored: 'INT64', ...timestampOf(value, false) });
     case 'timestamptz':
-      return carry('string', { kind: 'TIMESTAMP_LTZ', scale }, moment('INT64', timestampOf(value, true)));
+      return carry('string', { kind: 'TIMESTAMP_LTZ', scale }, { stored: 'INT64', ...timestampOf(value, true) });
     case 'uuid':
       return carry('string', 'VARCHAR(36)', { stored: 'BYTE_ARRAY', text: `${value}::UUID::VARCHAR` });
     case 'text':

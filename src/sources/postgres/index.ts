@@ -8,8 +8,6 @@ export interface PostgresOptions {
   /** As PostgreSQL's SQL would name it. Give this or `query`. */
   readonly table?: string | undefined;
   readonly query?: string | undefined;
-  /** The reader turns away native dates outside the years 1 to 9999, as a load does, so it may have those: they are quicker. */
-  readonly checksYears?: boolean;
 }
 
 /** Otherwise a part of the password would be taken for the host or the database, which errors show. */
@@ -19,7 +17,7 @@ const SOUND_URL = /^postgres(ql)?:\/\/([^/?#]*@)?[^@#]*$/i;
 const reader = (): Promise<typeof import('./read.js')> => import('./read.js');
 
 /** Rows of a table or query, from one snapshot. Wrong options fail at once, before anything connects. */
-export function postgresSource(url: string, { table, query, checksYears = false }: PostgresOptions): Source {
+export function postgresSource(url: string, { table, query }: PostgresOptions): Source {
   if (!SOUND_URL.test(url)) {
     throw new UsageError(
       'A PostgreSQL URL has the form postgres://USER:PASSWORD@HOST:PORT/DATABASE. Within its parts, write @ as %40, / as %2F, ? as %3F and # as %23.',
@@ -53,7 +51,7 @@ export function postgresSource(url: string, { table, query, checksYears = false 
         await snapshot.open(context.signal);
         if (table) selection = await selectionOf(snapshot, table);
         const { readSelection } = await reader();
-        yield* readSelection(snapshot, selection, { name: table ?? 'the query', checksYears }, context);
+        yield* readSelection(snapshot, selection, table ?? 'the query', context);
       } finally {
         await snapshot.close();
       }

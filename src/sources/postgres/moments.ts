@@ -4,25 +4,24 @@ const DAYS_FROM_1970 = 10_957n;
 const [FIRST_OF_YEAR_1, FIRST_OF_YEAR_10000] = [-730_119n, 2_921_940n];
 
 /** A count of PostgreSQL's as DuckDB's SQL. */
-export interface Moment {
+interface Moment {
   /** In ISO 8601, or such as `infinity` and `BC 0044-03-15`. */
   readonly text: string;
-  /** Outside the years 1 to 9999 it is infinite, since NULL would pass for a missing value. */
+  /** A timestamp past DuckDB's last is infinite, since NULL would pass for a missing value. */
   readonly native: string;
 }
 
 const dateAt = (days: string): string => `(DATE '2000-01-01' + ${days})`;
 
-/** `value` is sound up to the year 9999, and `far` is the text of a later one. */
+/** `far` is the text of one past the year 9999. */
 function momentOf(count: string, bits: bigint, perDay: bigint, value: string, far: string, zone: string): Moment {
   const [first, end, infinity] = [FIRST_OF_YEAR_1 * perDay, FIRST_OF_YEAR_10000 * perDay, 2n ** (bits - 1n) - 1n];
-  const isOrdinary = `${count} BETWEEN ${first} AND ${end - 1n}`;
   const printed = (part: string, by: string): string => `replace(${value}::VARCHAR, '${part}', '${by}')${zone}`;
   return {
-    text: `CASE WHEN ${isOrdinary} THEN ${printed(' ', 'T')}
+    text: `CASE WHEN ${count} BETWEEN ${first} AND ${end - 1n} THEN ${printed(' ', 'T')}
       WHEN ${count} = ${infinity} THEN 'infinity' WHEN ${count} < -${infinity} THEN '-infinity'
       WHEN ${count} > 0 THEN ${far}${zone} ELSE 'BC ' || ${printed(' (BC)', '')} END`,
-    native: `CASE WHEN ${isOrdinary} THEN ${value} WHEN ${count} IS NOT NULL THEN 'infinity' END`,
+    native: `CASE WHEN ${count} >= ${infinity - DAYS_FROM_1970 * perDay} THEN 'infinity' WHEN ${count} < -${infinity} THEN '-infinity' ELSE ${value} END`,
   };
 }
 

@@ -12,12 +12,12 @@ export { Snapshot } from './connection.js';
 export async function* readSelection(
   snapshot: Snapshot,
   selection: Selection,
-  { name, checksYears }: { readonly name: string; readonly checksYears: boolean },
+  name: string,
   context: SourceContext,
 ): AsyncGenerator<Piece> {
   const columns = await columnsOf(snapshot, selection.query);
   const names = columns.map((_, at) => spoolColumn(at));
-  const carriers = columns.map((column, at) => carrierOf(column, spoolColumn(at), checksYears));
+  const carriers = columns.map((column, at) => carrierOf(column, spoolColumn(at)));
   const fields = carriers.map(({ field }) => field);
   const where = context.since ? ` WHERE ${conditionSince(fields, context.since)}` : '';
   const rows = `SELECT ${carriers.map(({ sent }) => sent).join(', ')} FROM (\n${selection.query}\n) AS source (${names.join(', ')})${where}`;
