@@ -126,7 +126,7 @@ describe('types', () => {
     ['date', ['BC 4713-01-01', 'BC 0001-02-29', '0001-01-01', '9999-12-31', '10000-01-01', '5874897-12-31']],
     ['timestamp', ['BC 0001-12-31 23:59:59.999999', '1969-12-31T23:59:59.1', '294276-12-31T23:59:59.999999']],
     ['timestamptz', ['BC 4713-01-01 00:00:00+00:00', '0001-01-01T00:00:00+00:00', '10000-01-01T00:00:00.5+00:00']],
-    ['float8', ['NaN', '-0', '5e-324', '0.1', '123', '1000000000000000', '1.7976931348623157e+308']],
+    ['float8', ['NaN', '-0', '5e-324', '0.1', '123', '1000000000000000', String(2 ** 81), '1.7976931348623157e+308']],
   ])('a VARCHAR gets any %s whole', async (type, some) => {
     const texts = [...some, ...(type === 'float8' ? ['Infinity', '-Infinity'] : ['infinity', '-infinity'])];
     const values = texts.map((text, at) => `(${at}, '${text.replace(/^BC (.*)/, '$1 BC')}')`);
@@ -154,6 +154,15 @@ describe('types', () => {
     await table('V timestamp_tz(3)');
     expect(await load()).toMatchObject({ rounded: 1 });
     expect((await rows()).flat()).toEqual(['2024-02-01T00:00:00.123+00:00', '2024-02-01T00:00:00.123+00:00', null]);
+  });
+
+  it("types and functions of the user's own do not stand in for the built-in ones", async () => {
+    await pg(`create schema own; create domain own.int8 as numeric; create table own.date ();
+      create function own.concat(name) returns text return 'hidden'; create function own.to_json(int[]) returns json return '0'::json`);
+    const sourceQuery = "select 5::bigint as i, '2024-02-01'::pg_catalog.date as d, 'Ab'::name as n, array[1] as a";
+    vi.stubEnv('PGOPTIONS', '-c search_path=own,pg_catalog');
+    await create({ sourceQuery });
+    expect(await rows()).toEqual([['5', '2024-02-01', 'Ab', '[1]']]);
   });
 
   it('rows of megabytes arrive among small ones', async () => {
@@ -426,6 +435,18 @@ describe('in a job', () => {
     const query = "select '$$v' as v";
     await run({ query }, {}, { v: "it\\'s" });
     expect(await rows()).toEqual([["it\\'s"]]);
+  });
+
+  it('a copy of a date BC keeps its year', async () => {
+    await Promise.all([
+      source('v date', "values ('0044-03-15 BC'), ('-infinity')"),
+      table('V varchar, COPIED varchar'),
+    ]);
+    await run({ table: 's' }, { columns: { COPIED: 'v' } });
+    expect(await rows()).toEqual([
+      ['-infinity', '-infinity'],
+      ['BC 0044-03-15', 'BC 0044-03-15'],
+    ]);
   });
 
   it('any date reaches a Parquet file as it is', async () => {

@@ -9,6 +9,14 @@ export function floatText(value: string): string {
     WHEN isnan(${value}) THEN 'NaN' WHEN ${value} > 0 THEN 'inf' WHEN ${value} < 0 THEN '-inf' END)`;
 }
 
+/** A DOUBLE as DuckDB's cast spells it. The cast itself gives another number for 2^81, 2^91 and 2^807. */
+export const doubleText = (value: string): string =>
+  `if(abs(${value}) >= 1e21 AND isfinite(${value}), replace(to_json(${value})::VARCHAR, 'e', 'e+'), ${value}::VARCHAR)`;
+
+/** A year BC is marked in front, since DuckDB's casts may pass over a mark at the end. */
+export const dateText = (date: string): string =>
+  `if(${date} < '0001-01-01' AND isfinite(${date}), 'BC ' || replace(${date}::VARCHAR, ' (BC)', ''), ${date}::VARCHAR)`;
+
 /** Takes a time or timestamp that ends in a fraction. */
 export const withoutTrailingZeros = (clock: string): string => `regexp_replace(${clock}, '\\.?0+$', '')`;
 

@@ -1,3 +1,4 @@
+import { tmpdir } from 'node:os';
 import { PassThrough } from 'node:stream';
 import fc from 'fast-check';
 import { describe, expect, it, onTestFinished } from 'vitest';
@@ -91,9 +92,11 @@ describe('a binary COPY', () => {
 
   it.each([
     ['text', [Buffer.from('1\tone\n')]],
+    ['a value of another size', [OPENING, int16(1), ...fields([int32(5)])]],
     ['rows of another width', [OPENING, int16(2), ...fields([null, null])]],
   ])('that brings %s fails', (_, body) => {
-    const { socket, errors } = diverted({ width: 1 });
+    const spool = new ParquetSpool(tmpdir(), ['INT64']);
+    const { socket, errors } = diverted({ width: 1, isDue: () => true, take: (held) => addRows(spool, held) });
     socket.emit('data', framed('d', ...body));
     expect(errors).toMatchObject([{ code: 'CONNECTION', message: expect.stringContaining('binary format') }]);
   });

@@ -56,7 +56,7 @@ export function factsOf(value: Value): Record<Fact, string> {
       [`notNumber${mark}`]: `${number} IS NULL AND NOT ${special}`,
       [`wholeDigits${mark}`]: `strlen(${whole})`,
       [`scale${mark}`]: `strlen(${fraction})`,
-      [`notFloat${mark}`]: `${significant(number)} <> ${significant(`TRY_CAST(${number} AS DOUBLE)::VARCHAR`)}`,
+      [`notFloat${mark}`]: `${significant(number)} <> ${significant(`to_json(TRY_CAST(${number} AS DOUBLE))::VARCHAR`)}`,
     } as Record<`${NumberFact}${M}`, string>;
   };
   const moment = readMoment(value);

@@ -4,6 +4,7 @@ import type { LoadSettings } from '../../options/load-settings.js';
 import { fileColumn } from '../../snowflake/statements/staging.js';
 import type { Column } from '../../snowflake/statements/table.js';
 import type { Workspace } from '../../sources/workspace.js';
+import { doubleText } from '../../sql/exact-sql.js';
 import { duckdbString } from '../../sql/names.js';
 
 export interface StagingFile {
@@ -56,7 +57,10 @@ export class StagingFiles {
   /** The same rows, with every column of the staging table in order. NULL is bare and the empty string is quoted. */
   async asCsv(file: StagingFile): Promise<StagingFile> {
     const { compress = true } = this.settings;
-    const values = this.staged.map((column, at) => (file.columns.includes(column) ? fileColumn(at) : 'NULL'));
+    const values = this.staged.map((column, at) => {
+      if (!file.columns.includes(column)) return 'NULL';
+      return column.type.kind === 'FLOAT' ? doubleText(fileColumn(at)) : fileColumn(at);
+    });
     const query = `SELECT n, op, ${values.join(', ')}
       FROM (SELECT NULL::TINYINT AS op WHERE false UNION ALL BY NAME FROM read_parquet(${duckdbString(file.path)}))`;
     const codec = compress ? 'zstd' : 'none';

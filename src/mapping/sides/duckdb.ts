@@ -1,5 +1,5 @@
 import type { DuckDb } from '../../sql/duckdb.js';
-import { floatText, withoutTrailingZeros } from '../../sql/exact-sql.js';
+import { dateText, floatText, withoutTrailingZeros } from '../../sql/exact-sql.js';
 import { duckdbString } from '../../sql/names.js';
 import type { ColumnType } from '../../sql/types.js';
 import type { Column, Side } from '../relation.js';
@@ -27,7 +27,7 @@ export function nativeColumn(name: string, declared: ColumnType, native: string)
     case 'BOOLEAN':
       return column('boolean', text);
     case 'DATE':
-      return column('string', `strftime(${native}, '%Y-%m-%d')`);
+      return column('string', dateText(native));
     default:
       return undefined;
   }

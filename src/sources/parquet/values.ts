@@ -1,3 +1,4 @@
+import { doubleText } from '../../sql/exact-sql.js';
 import { duckdbString } from '../../sql/names.js';
 import { type ColumnType, MAX_PRECISION, MAX_SCALE, parseType } from '../../sql/types.js';
 import type { Field, ValueKind } from '../piece.js';
@@ -28,7 +29,7 @@ function readDecimal(name: string, value: string): Reading {
 
 function readFloat(value: string): Reading {
   const double = `${value}::DOUBLE`;
-  const text = `CASE WHEN isfinite(${double}) THEN regexp_replace(${double}::VARCHAR, '\\.0$', '')
+  const text = `CASE WHEN isfinite(${double}) THEN regexp_replace(${doubleText(double)}, '\\.0$', '')
     WHEN isnan(${double}) THEN 'NaN' WHEN ${double} > 0 THEN 'Infinity' WHEN ${double} < 0 THEN '-Infinity' END`;
   return typed('number', 'FLOAT', `(${text})`, double);
 }

@@ -1,14 +1,17 @@
 import { wordsOf } from '../ascii.js';
 import type { SpoolFile } from '../spool/file.js';
 import type { ParquetSpool, StoredType } from '../spool/parquet-file.js';
-import type { BinaryRows } from './copy-data.js';
+import { type BinaryRows, unreadable } from './copy-data.js';
 
 /** A field starts with its length, which is negative for NULL. In Parquet, only texts and bytes do. */
 const LENGTH_BYTES = 4;
 /** Up to this length, a loop in JavaScript beats a call into Node. */
 const SHORT_VALUE = 160;
 
-/** Turns rows into a row group, one column after another. No value takes more room there than it came in. */
+/**
+ * Turns rows into a row group, one column after another. No value takes more room there than it came in, and a row's header
+ * leaves room for the three bytes that may be written past a text.
+ */
 export function addRows(spool: ParquetSpool, { bytes, starts, size }: BinaryRows): void {
   spool.addGroup(starts.length, size, (type, out, present) => moveFields(type, bytes, starts, out, present));
 }
@@ -27,6 +30,8 @@ function moveFields(type: StoredType, bytes: Buffer, cursors: Int32Array, out: S
     if (length < 0) {
       present[row >> 3] = (present[row >> 3] as number) & ~(1 << (row & 7));
       nulls++;
+    } else if (width > 0 && (width === 8 ? length !== 8 : length > 4)) {
+      throw unreadable();
     } else if (width === 8) {
       to.setInt32(used, from.getInt32(at + 4), true);
       to.setInt32(used + 4, from.getInt32(at), true);

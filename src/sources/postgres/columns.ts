@@ -41,8 +41,9 @@ function numericType(modifier: number): TypeOfKind<'NUMBER'> | undefined {
 
 /** What Snowflake has no value for, such as `infinity` or a year BC, has a text that a typed column's checks turn away. */
 export function carrierOf({ name, type, modifier }: PostgresColumn, value: string): Carrier {
-  // Binary values do not tell their type, so the cast makes sure of it.
-  const asItIs = `${value}::${type}`;
+  // Binary values do not tell their type, so a cast makes sure of it. A user's own names may hide the catalog's.
+  const cast = (to: string): string => `${value}::pg_catalog.${to}`;
+  const [asItIs, json] = [cast(type), `pg_catalog.to_json(${value})`];
   const carry = (
     kind: ValueKind,
     as: ColumnType | string | undefined,
@@ -61,20 +62,20 @@ export function carrierOf({ name, type, modifier }: PostgresColumn, value: strin
     field: fieldOf(name, { form: 'scalar', name: as }, read),
   });
   const scale = modifier < 0 ? MICROSECONDS : modifier;
-  const printed = { sent: `${value}::text` };
+  const printed = { sent: cast('text') };
   switch (type) {
     case 'int2':
     case 'int4':
       return typed('INT32', 'BIGINT', `${value}::BIGINT`);
     case 'int8':
     case 'oid':
-      return typed('INT64', 'BIGINT', value, `${value}::int8`);
+      return typed('INT64', 'BIGINT', value, cast('int8'));
     case 'numeric': {
       const declared = numericType(modifier);
       return carry('number', declared, { ...printed, ...(declared && { places: declared.scale }) });
     }
     case 'money':
-      return carry('number', undefined, { sent: `${value}::numeric::text` });
+      return carry('number', undefined, { sent: `${cast('numeric')}::pg_catalog.text` });
     case 'float4':
       return carry('number', 'FLOAT', { ...printed, native: `${value}::DOUBLE` });
     case 'float8':
@@ -101,15 +102,17 @@ export function carrierOf({ name, type, modifier }: PostgresColumn, value: strin
     case 'jsonb':
       return carry('text', 'VARIANT', printed);
     case 'record':
-      return carry('object', 'OBJECT', { sent: `to_json(${value})` });
+      return carry('object', 'OBJECT', { sent: json });
     case 'array': {
       // JSON would renumber an array that does not start at 1. It goes as `[0:1]={7,8}`, which is no JSON.
-      const isShifted = `replace(array_dims(${value}), '[1:', '') LIKE '%[%'`;
-      const sent = `CASE WHEN ${isShifted} THEN ${value}::text ELSE to_json(${value})::text END`;
+      const isShifted = `pg_catalog.replace(pg_catalog.array_dims(${value}), '[1:', '') LIKE '%[%'`;
+      const sent = `CASE WHEN ${isShifted} THEN ${cast('text')} ELSE ${json}::pg_catalog.text END`;
       return carry('array', 'ARRAY', { sent, kind: `if(ends_with(${value}, '}'), 'string', 'array')` });
     }
     default:
       // A type's cast to text may differ from how it is printed, as for `inet`.
-      return carry('string', 'VARCHAR', { sent: `CASE WHEN ${value} IS NOT NULL THEN concat(${value}) END` });
+      return carry('string', 'VARCHAR', {
+        sent: `CASE WHEN ${value} IS NOT NULL THEN pg_catalog.concat(${value}) END`,
+      });
   }
 }

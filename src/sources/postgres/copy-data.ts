@@ -110,4 +110,4 @@ export function divertRows(socket: Duplex, sink: RowSink): void {
   });
 }
 
-const unreadable = (): Error => new ConnectionError("The server's rows are not in PostgreSQL's binary format.");
+export const unreadable = (): Error => new ConnectionError("The server's rows are not in PostgreSQL's binary format.");

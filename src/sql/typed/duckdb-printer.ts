@@ -33,6 +33,8 @@ export function storageType(type: ColumnType): string {
 /** SQL for a stored value's text. */
 export function storedText(sql: string, type: ColumnType): string {
   if (type.kind === 'BINARY') return `hex(${sql})`;
+  // DuckDB's cast gives another number for some powers of two.
+  if (type.kind === 'FLOAT') return `CAST(to_json(${sql}) AS VARCHAR)`;
   // DuckDB leaves out the zero of 0.5 when the type has no room for it.
   const widen = type.kind === 'NUMBER' && type.precision === type.scale;
   return `CAST(${widen ? `CAST(${sql} AS DECIMAL(38,${type.scale}))` : sql} AS VARCHAR)`;
