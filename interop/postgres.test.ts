@@ -437,6 +437,25 @@ describe('in a job', () => {
     expect(await rows()).toEqual([["it\\'s"]]);
   });
 
+  it('a NaN or an infinity is a bad row beside a lookup too', async () => {
+    await source('id int, n numeric(5,2), d date', "values (1, 1.5, null), (2, 'NaN', null), (3, 1, 'infinity')");
+    await sql("create or replace table L as select 1 as K, 'one' as W");
+    await table('ID int, N number(5,2), D date, W varchar');
+    const target = { table: 'T', rejects: path('bad.jsonl'), maxRejects: 9 };
+    const result = await run(
+      { table: 's' },
+      { lookups: { l: { table: 'L', match: { K: 'id' } } }, columns: { W: 'l.W' }, target },
+    );
+    expect([result.rejected, await rows()]).toEqual([2, [['1', '1.50', null, 'one']]]);
+  });
+
+  it.each(['numeric(5,2)', 'numeric'])('an expression makes no number of a %s that is none', async (type) => {
+    await Promise.all([source(`v ${type}`, "values (1.5), ('NaN')"), table('V number(5,2)')]);
+    const target = { table: 'T', rejects: path('bad.jsonl'), maxRejects: 9 };
+    const result = await run({ table: 's' }, { columns: { V: 'v * 2' }, target });
+    expect([result.rejected, await rows()]).toEqual([1, [['3.00']]]);
+  });
+
   it('a copy of a date BC keeps its year', async () => {
     await Promise.all([
       source('v date', "values ('0044-03-15 BC'), ('-infinity')"),

@@ -15,7 +15,7 @@ import { type Job, type ParameterOptions, readJob } from './job.js';
 import { mappedLocally } from './local/mapped-source.js';
 import { mappingOf } from './mapping.js';
 import { mappedAtSource } from './pushed/at-source.js';
-import { mappedAtTarget } from './pushed/at-target.js';
+import { mappedAtTarget, NotUploadable } from './pushed/at-target.js';
 import { isOrdered, whyApart } from './pushed/sharing.js';
 import type { JobDefinition } from './schema.js';
 import { withSqlAdvice } from './sql-failure.js';
@@ -48,7 +48,7 @@ function loadOptionsOf({ written }: Job, { dryRun, trace, signal, onProgress }: 
 
 const readingStep = (lookup?: LookupDefinition): string => (lookup ? `the lookup ${lookup.name}` : 'the source');
 
-function placementOf(context: JobContext): Placement {
+function placementOf(context: JobContext, onlyLocal: string | undefined): Placement {
   const { job, mapping, settings } = context;
   const { source, target, pushdown = 'auto' } = job.settings;
   const placed = (step: string, section: Section): Placed => ({
@@ -74,7 +74,7 @@ function placementOf(context: JobContext): Placement {
     hasSql: mapping.columns.some((column) => 'sql' in column),
     targetIsFile: !!target.file,
     isIncremental: !!settings.incremental,
-    onlyLocal: pushdown === 'none' ? undefined : whyOnlyLocal(mapping),
+    onlyLocal: pushdown === 'none' ? undefined : (onlyLocal ?? whyOnlyLocal(mapping)),
   });
 }
 
@@ -102,6 +102,18 @@ export async function runJob(
 ): Promise<JobResult> {
   const started = performance.now();
   const job = await readJob(given, options);
+  const result = await attempt(job, options).catch((error: unknown) => {
+    if (!(error instanceof NotUploadable)) throw error;
+    return attempt(job, options, 'the rows hold a value that Snowflake has no equal for');
+  });
+  return { ...result, seconds: Math.round(performance.now() - started) / 1000 };
+}
+
+async function attempt(
+  job: Job,
+  options: RunOptions & ConnectionOptions,
+  onlyLocal?: string,
+): Promise<Omit<JobFacts, 'seconds'> & (LoadResult | FileResult)> {
   const loadOptions = loadOptionsOf(job, options);
   const settings = resolveLoadSettings(loadOptions);
   const accounts = new Accounts(job, options);
@@ -119,7 +131,7 @@ export async function runJob(
     fetched: [],
     cleanups: [() => accounts.close()],
   };
-  const { site, steps } = placementOf(context);
+  const { site, steps } = placementOf(context, onlyLocal);
   const { file } = job.settings.target;
   try {
     const isInPlace = (lookup?: LookupDefinition): boolean =>
@@ -135,7 +147,6 @@ export async function runJob(
       dryRun: settings.dryRun,
       ...(settings.dryRun && mappingSql && { mappingSql }),
       requests: accounts.requests,
-      seconds: Math.round(performance.now() - started) / 1000,
       warnings: [
         ...job.warnings,
         ...context.fetched.flatMap(({ facts }) => facts?.warnings ?? []),

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { readerForTests } from '../support/input-reader.js';
 import { jobs } from './support.js';
 
@@ -119,6 +119,31 @@ test.each(['DATE', 'TIMESTAMP', 'TIMESTAMPTZ'])(
     }
   },
 );
+
+describe('a typed value that Snowflake has no equal for', () => {
+  const job = async (more = {}) => {
+    const source = { file: path('infinite.parquet') };
+    await reader.duckdb.query(
+      `COPY (FROM (VALUES (1, DATE '2024-02-01'), (2, 'infinity')) AS t(id, due)) TO '${source.file}'`,
+    );
+    await sql("create or replace table L as select 1 as K, 'one' as W");
+    await table('ID int, DUE date, W varchar');
+    return { source, lookups: { l: { table: 'L', match: { K: 'id' } } }, columns: { W: 'l.W' }, ...more };
+  };
+
+  test.each(['none', 'auto', 'target'])('is a bad row with pushdown %s', async (pushdown) => {
+    const { rows, rejects, result } = await outcome(await job({ pushdown }));
+    expect([rows, rejects]).toEqual([[['1', '2024-02-01', 'one']], [['2', 'DUE', 'is not a date']]]);
+    expect(result.steps.at(-1).runs).toBe('locally');
+  });
+
+  test('stops a job whose pre SQL would otherwise run twice, and says what to do', async () => {
+    const target = { table: 'T', rejects: path('bad.jsonl'), preSql: 'create table ONCE (A int)' };
+    await expect(run(await job({ target }))).rejects.toThrow(
+      /line 2, column due: "infinity" is not a date\n.*pushdown: none/,
+    );
+  });
+});
 
 test('a dry run to a file that is stopped gives the reason', async () => {
   const stopping = new AbortController();

@@ -1,4 +1,4 @@
-import { AfterCommitError, messageOf } from '../../errors.js';
+import { AfterCommitError, BadRowsError, messageOf, SnowhaulError } from '../../errors.js';
 import { openWorkshop, type Workshop } from '../../export/parts.js';
 import { type CompiledMapping, compileMapping } from '../../mapping/compile.js';
 import { type LookupDefinition, namesUsedOf } from '../../mapping/definition.js';
@@ -9,11 +9,14 @@ import type { Session } from '../../snowflake/session.js';
 import type { Source } from '../../sources/piece.js';
 import type { RemoteContext, RemoteRows, RemoteSource } from '../../sources/remote.js';
 import { splitStatements } from '../../sql/split.js';
-import { type JobContext, nameOf, openJobSource, readingSettings, sectionOf } from '../context.js';
+import { type JobContext, nameOf, openJobSource, readingSettings, type Section, sectionOf } from '../context.js';
 import { narrowed, openLookup, usedColumns } from '../lookup-source.js';
 import { snowflakeEnvironment } from './relations.js';
 import { Guest } from './sharing.js';
 import { ROW, Upload, type Uploaded } from './upload.js';
+
+/** The rows hold a value that Snowflake has no equal for, and the job can safely start again with a local mapping. */
+export class NotUploadable extends SnowhaulError {}
 
 /** Runs the mapping in the load's own session. `isInPlace` says whether that can read a section; the others are uploaded. */
 export async function mappedAtTarget(
@@ -82,13 +85,29 @@ class MappedAtTarget implements RemoteSource {
 
     let main: Uploaded | undefined;
     for (const [lookup, upload] of this.uploads) {
-      const uploaded = await upload.send(remote, !lookup, lookup && ((fields) => usedColumns(lookup, job, fields)));
+      const uploaded = await upload
+        .send(remote, !lookup, lookup && ((fields) => usedColumns(lookup, job, fields)))
+        .catch((error: unknown) => {
+          throw error instanceof BadRowsError && this.mayStartAgain ? new NotUploadable(error.message) : error;
+        });
       if (lookup) lookups.set(lookup, narrowed(lookup, job, uploaded.relation));
       else [main, rows] = [uploaded, uploaded.relation];
     }
     const mapped = remoteRows(await compileMapping(job.mapping, rows, lookups, environment), main);
     job.onSql(mapped.query);
     return mapped;
+  }
+
+  /** No SQL of the user's would run twice or need Snowflake, and no input is used up. */
+  private get mayStartAgain(): boolean {
+    const { job, mapping, settings } = this.job;
+    const hasOwnSql =
+      settings.preSql || job.settings.source.preSql || mapping.columns.some((column) => 'sql' in column);
+    const sectionFor = (lookup?: LookupDefinition): Section =>
+      lookup ? sectionOf(this.job, lookup) : job.settings.source;
+    return (
+      !hasOwnSql && [...this.uploads].every(([lookup, { source }]) => source.repeatable || sectionFor(lookup).postgres)
+    );
   }
 
   private async begin(lookup: LookupDefinition | undefined, source: Source, remote: RemoteContext): Promise<Relation> {

@@ -39,7 +39,7 @@ export class Upload {
 
   private constructor(
     private readonly name: string,
-    private readonly source: Source,
+    readonly source: Source,
     private readonly first: Piece,
     private readonly rest: AsyncIterator<Piece>,
     private readonly settings: LoadSettings,

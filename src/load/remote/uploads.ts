@@ -1,6 +1,6 @@
 import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { InputError } from '../../errors.js';
+import { BadRowsError, InputError } from '../../errors.js';
 import { resolveLoadSettings } from '../../options/load-settings.js';
 import { ROW } from '../../snowflake/statements/staging.js';
 import { plainColumn } from '../../snowflake/statements/table.js';
@@ -13,6 +13,7 @@ import { widerType } from '../design/choose-type.js';
 import { assignRoles } from '../design/roles.js';
 import { LocalInput, Progress, type Reading } from '../input.js';
 import type { Pipeline } from '../pipeline.js';
+import { describeBadRow } from '../rejects/reject-log.js';
 import type { Run } from '../run.js';
 import { chooseRoute } from '../stage/route.js';
 import { stageInput } from '../staging.js';
@@ -25,6 +26,19 @@ interface Seen {
   readonly at: number;
   readonly declared: ColumnType | null;
   readonly hasKinds: boolean;
+}
+
+/** A typed value that Snowflake has no equal for cannot wait there to be judged, as a text can. */
+function withOwnNames(error: BadRowsError, fields: readonly RemoteField[]): BadRowsError {
+  const rows = error.rows.map((row) => ({
+    ...row,
+    column: fields.find(({ sql }) => sql === row.column)?.name ?? null,
+  }));
+  const lines = rows.map((row) => `  ${describeBadRow(row)}`).join('\n');
+  return new BadRowsError(
+    `These rows cannot be uploaded for a mapping in Snowflake:\n${lines}\nTo map them locally, give pushdown: none.`,
+    rows,
+  );
 }
 
 /** Puts local rows into temporary tables as they are, for a mapping that runs in Snowflake. */
@@ -69,7 +83,7 @@ export class Uploads {
       target,
       { stage: (pipeline: Pipeline) => pipeline.run(renamed), unordered: input.unordered },
       { settings, route: await chooseRoute(run) },
-    );
+    ).catch((error: unknown) => Promise.reject(error instanceof BadRowsError ? withOwnNames(error, fields) : error));
     await area.prepare();
     await source.confirmUnchanged?.();
     this.filesStaged += area.filesStaged;

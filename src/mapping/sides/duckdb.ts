@@ -57,8 +57,11 @@ function typedValue(writer: Writer, column: Column, type: ColumnType): Value {
   const { native } = column;
   const text = (): string => writer.share(`(${column.text})`);
   switch (type.kind) {
-    case 'NUMBER':
-      return decimal(native ?? text(), type.precision - type.scale, type.scale);
+    case 'NUMBER': {
+      const number = (sql: string): Value => decimal(sql, type.precision - type.scale, type.scale);
+      // The text of a declared number may be NaN.
+      return native ? number(native) : failIfUnread(writer, text(), number(`nullif(${text()}, 'NaN')`), 'number');
+    }
     case 'FLOAT':
       return float(`CAST(${native ?? text()} AS DOUBLE)`);
     case 'BOOLEAN':
