@@ -2,7 +2,7 @@
 import { rmSync } from 'node:fs';
 import { build } from 'esbuild';
 
-/** Libraries that every load uses and that come in many small modules. All others stay in node_modules. */
+/** Libraries that a load waits for and that come in many small modules. All others stay in node_modules. */
 const BUNDLED = /^(zod|@exodus\/bytes|hyparquet|hyparquet-writer)(\/|$)/;
 
 const otherPackagesStayOut = {

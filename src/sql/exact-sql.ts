@@ -13,9 +13,15 @@ export function floatText(value: string): string {
 export const doubleText = (value: string): string =>
   `if(abs(${value}) >= 1e21 AND isfinite(${value}), replace(to_json(${value})::VARCHAR, 'e', 'e+'), ${value}::VARCHAR)`;
 
+/** Whether a date or timestamp lies from the year `first` to 9999. */
+export const withinYears = (value: string, first: string): string =>
+  `${value} >= '${first}-01-01' AND ${value} < '10000-01-01'`;
+
 /** A year BC is marked in front, since DuckDB's casts may pass over a mark at the end. */
+export const textBC = (moment: string): string => `'BC ' || replace(${moment}::VARCHAR, ' (BC)', '')`;
+
 export const dateText = (date: string): string =>
-  `if(${date} < '0001-01-01' AND isfinite(${date}), 'BC ' || replace(${date}::VARCHAR, ' (BC)', ''), ${date}::VARCHAR)`;
+  `if(${date} < '0001-01-01' AND isfinite(${date}), ${textBC(date)}, ${date}::VARCHAR)`;
 
 /** Takes a time or timestamp that ends in a fraction. */
 export const withoutTrailingZeros = (clock: string): string => `regexp_replace(${clock}, '\\.?0+$', '')`;

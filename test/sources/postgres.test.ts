@@ -7,8 +7,8 @@ import { scanOf } from '../../src/sources/parquet/describe.js';
 import { addRows } from '../../src/sources/postgres/binary.js';
 import { divertRows } from '../../src/sources/postgres/copy-data.js';
 import { postgresSource } from '../../src/sources/postgres/index.js';
-import { PieceSize } from '../../src/sources/postgres/piece-size.js';
 import { ParquetSpool } from '../../src/sources/spool/parquet-file.js';
+import { PieceSize } from '../../src/sources/spool/piece-size.js';
 import { openWorkspace } from '../../src/sources/workspace.js';
 
 const URL = 'postgres://127.0.0.1/db';
@@ -103,7 +103,10 @@ describe('a binary COPY', () => {
 });
 
 it('pieces grow, shrink towards the likely end, and grow again past it', () => {
-  const size = new PieceSize({ firstPieceBytes: 100, pieceBytes: 400, pieceRows: 1000 }, 0, 10_000);
+  const size = new PieceSize(
+    { firstPieceBytes: 100, pieceBytes: 400, pieceRows: 1000 },
+    { growth: 1.2, likelyRows: 10_000 },
+  );
   const sizes = [];
   for (let sent = 0; sent < 12_000; sent += sizes.at(-1)) {
     sizes.push([...Array(1000).keys()].find((rows) => size.isFull(rows, rows)));
@@ -114,6 +117,9 @@ it('pieces grow, shrink towards the likely end, and grow again past it', () => {
 });
 
 it('the first piece of a wide table is larger, up to the size that was asked for', () => {
-  const size = new PieceSize({ firstPieceBytes: 2 ** 23, pieceBytes: 2 ** 25, pieceRows: 1000 }, 1000, 0);
+  const size = new PieceSize(
+    { firstPieceBytes: 2 ** 23, pieceBytes: 2 ** 25, pieceRows: 1000 },
+    { growth: 1.2, columns: 1000 },
+  );
   expect([size.isFull(1, 2 ** 25 - 1), size.isFull(1, 2 ** 25)]).toEqual([false, true]);
 });

@@ -28,7 +28,7 @@ interface Seen {
   readonly hasKinds: boolean;
 }
 
-/** A typed value that Snowflake has no equal for cannot wait there to be judged, as a text can. */
+/** The temporary table's columns are numbered, and its load takes none of the options that a load's error advises. */
 function withOwnNames(error: BadRowsError, fields: readonly RemoteField[]): BadRowsError {
   const rows = error.rows.map((row) => ({
     ...row,

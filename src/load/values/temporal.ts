@@ -1,3 +1,4 @@
+import { withinYears } from '../../sql/exact-sql.js';
 import { duckdbString } from '../../sql/names.js';
 import type { TimestampKind, TypeOfKind } from '../../sql/types.js';
 import { AMBIGUOUS, firstReason, matches, type Quick, trimmed, type Value, type ValueRule } from './rule.js';
@@ -17,9 +18,6 @@ export function plainTime(scale: number): string {
 /** With a zone to apply, a time without an offset is not plain. */
 export const plainOffset = ({ timezone }: Value['settings']): string =>
   String.raw`(?:Z|[+-](?:0\d|1[0-4]):[0-5]\d)${timezone ? '' : '?'}`;
-
-const withinYears = (value: string, first: string): string =>
-  `${value} >= '${first}-01-01' AND ${value} < '10000-01-01'`;
 
 /** DuckDB's parser reads 24-01-02 as the year 24, and words such as `epoch` as the start of 1900. */
 function quickParse({ steps, text }: Value, formats: readonly string[]): Quick {

@@ -1,5 +1,5 @@
 import type { DuckDb } from '../../sql/duckdb.js';
-import { dateText, floatText, withoutTrailingZeros } from '../../sql/exact-sql.js';
+import { dateText, floatText, withinYears, withoutTrailingZeros } from '../../sql/exact-sql.js';
 import { duckdbString } from '../../sql/names.js';
 import type { ColumnType } from '../../sql/types.js';
 import type { Column, Side } from '../relation.js';
@@ -50,7 +50,7 @@ function zonedValue(writer: Writer, text: string): Value {
 /** DuckDB's dates reach further than expressions' do, to infinity. */
 function nativeMoment(writer: Writer, native: string): Value {
   const value = timestamp(fromMicroseconds(`TRY_CAST(${native} AS TIMESTAMP)`));
-  return writer.unless(`${native} < '0001-01-01' OR ${native} >= '10000-01-01'`, OUTSIDE_YEARS, value);
+  return writer.unless(`NOT (${withinYears(native, '0001')})`, OUTSIDE_YEARS, value);
 }
 
 function typedValue(writer: Writer, column: Column, type: ColumnType): Value {

@@ -17,7 +17,7 @@ export function addRows(spool: ParquetSpool, { bytes, starts, size }: BinaryRows
 }
 
 /** Writes the field at each row's cursor, and moves the cursor past it. Numbers only change the order of their bytes. */
-function moveFields(type: StoredType, bytes: Buffer, cursors: Int32Array, out: SpoolFile, present: Uint8Array): number {
+function moveFields(type: StoredType, bytes: Buffer, cursors: number[], out: SpoolFile, present: Uint8Array): number {
   const from = wordsOf(bytes);
   const to = out.words;
   const width = type === 'INT32' ? 4 : type === 'INT64' || type === 'DOUBLE' ? 8 : 0;

@@ -19,7 +19,7 @@ const SLACK = 3;
 export interface BinaryRows {
   readonly bytes: Buffer;
   /** Where each row's first field is. The taker may change them. */
-  readonly starts: Int32Array;
+  readonly starts: number[];
   readonly size: number;
 }
 
@@ -42,9 +42,9 @@ export function divertRows(socket: Duplex, sink: RowSink): void {
   const parsers = socket.listeners('data');
   let bytes = Buffer.allocUnsafeSlow(FIRST_BUFFER_BYTES);
   let words = wordsOf(bytes);
-  let starts = new Int32Array(1024);
+  let starts: number[] = [];
   /** The rows that are held end at `next`, and the bytes that have come at `used`. */
-  let [rows, next, used] = [0, 0, 0];
+  let [next, used] = [0, 0];
   let opened = false;
 
   function makeRoom(size: number): void {
@@ -56,18 +56,9 @@ export function divertRows(socket: Duplex, sink: RowSink): void {
   }
 
   function handOver(): void {
-    if (rows > 0) sink.take({ bytes, starts: starts.subarray(0, rows), size: next });
+    if (starts.length > 0) sink.take({ bytes, starts, size: next });
     bytes.copyWithin(0, next, used);
-    [rows, next, used] = [0, 0, used - next];
-  }
-
-  function hold(start: number): void {
-    if (rows === starts.length) {
-      const before = starts;
-      starts = new Int32Array(2 * rows);
-      starts.set(before);
-    }
-    starts[rows++] = start;
+    [starts, next, used] = [[], 0, used - next];
   }
 
   /** Gives false for the mark that follows the last row. */
@@ -77,7 +68,7 @@ export function divertRows(socket: Duplex, sink: RowSink): void {
     opened = true;
     if (at === next) return true;
     const fields = words.getInt16(at);
-    if (fields === sink.width) hold(at + FIELD_COUNT_BYTES);
+    if (fields === sink.width) starts.push(at + FIELD_COUNT_BYTES);
     else if (fields !== END) throw unreadable();
     return fields !== END;
   }
@@ -87,14 +78,14 @@ export function divertRows(socket: Duplex, sink: RowSink): void {
       const start = next;
       const end = start + TYPE_BYTES + words.getUint32(start + TYPE_BYTES);
       const isData = bytes[start] === COPY_DATA;
-      if (isData) sink.announce(end - start - HEADER_BYTES, rows);
+      if (isData) sink.announce(end - start - HEADER_BYTES, starts.length);
       if (end > used) {
         makeRoom(end);
         return;
       }
       next = end;
       if (!isData) for (const parse of parsers) parse(Buffer.from(bytes.subarray(start, end)));
-      if ((isData && !readData(start + HEADER_BYTES)) || sink.isDue(rows, next)) handOver();
+      if ((isData && !readData(start + HEADER_BYTES)) || sink.isDue(starts.length, next)) handOver();
     }
   }
 

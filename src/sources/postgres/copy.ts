@@ -7,12 +7,14 @@ import { rowsOf } from '../parquet/rows.js';
 import type { Origin, Piece, SourceContext } from '../piece.js';
 import { ParquetSpool } from '../spool/parquet-file.js';
 import { spoolColumn } from '../spool/piece.js';
+import { PieceSize } from '../spool/piece-size.js';
 import { addRows } from './binary.js';
 import type { Carrier } from './columns.js';
 import type { Snapshot } from './connection.js';
 import { divertRows } from './copy-data.js';
-import { PieceSize } from './piece-size.js';
 
+/** A server sends rows little faster than a link takes them, so the link would stand idle while a much larger piece fills. */
+const GROWTH = 1.2;
 /** A row group is passed over once for each column, so it should fit the cache. But each column of it has a fixed cost. */
 const GROUP_BYTES = 1024 * 1024;
 const GROUP_BYTES_A_COLUMN = 32 * 1024;
@@ -36,7 +38,7 @@ export function copyPieces(
   const columns = types.map((_, at) => spoolColumn(at)).join(', ');
   const spool = new ParquetSpool(context.directory, types);
   const pieces = new Readable({ objectMode: true, highWaterMark: 1, read: () => connection.stream.resume() });
-  const size = new PieceSize(context, types.length, likelyRows);
+  const size = new PieceSize(context, { growth: GROWTH, columns: types.length, likelyRows });
   const groupBytes = Math.max(GROUP_BYTES, GROUP_BYTES_A_COLUMN * types.length);
   /** The rows of earlier pieces, and what the open one has. */
   let [before, rows, inputBytes] = [0, 0, 0];

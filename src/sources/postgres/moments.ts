@@ -1,4 +1,4 @@
-import { dateText } from '../../sql/exact-sql.js';
+import { dateText, textBC } from '../../sql/exact-sql.js';
 
 // PostgreSQL counts days and microseconds from the start of 2000, and its infinities are the ends of their range.
 const DAY = 86_400_000_000n;
@@ -27,7 +27,7 @@ export function dateOf(days: string): Moment {
 export function timestampOf(microseconds: string, inUtc: boolean): Moment {
   const value = `make_timestamp(${microseconds} + ${DAYS_FROM_1970 * DAY})`;
   const [day, time] = [dateAt(`(${microseconds} // ${DAY})::INTEGER`), `to_microseconds(${microseconds} % ${DAY})`];
-  const clock = `CASE WHEN ${microseconds} < ${FIRST_OF_YEAR_1} THEN 'BC ' || replace(${value}::VARCHAR, ' (BC)', '')
+  const clock = `CASE WHEN ${microseconds} < ${FIRST_OF_YEAR_1} THEN ${textBC(value)}
     WHEN ${microseconds} >= ${FIRST_OF_YEAR_10000} THEN concat(${day}, 'T', TIME '00:00' + ${time})
     ELSE replace(${value}::VARCHAR, ' ', 'T') END`;
   return {

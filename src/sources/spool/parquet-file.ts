@@ -22,7 +22,7 @@ const LENGTH_BYTES = 4;
 
 const physical = (type: StoredType): Exclude<StoredType, 'TEXT'> => (type === 'TEXT' ? 'BYTE_ARRAY' : type);
 
-/** Writes scratch files of Parquet with no compression, which DuckDB reads several times as fast as CSV. */
+/** Writes scratch files of Parquet with no compression, whose values DuckDB need not parse. */
 export class ParquetSpool {
   private readonly out: SpoolFile;
   private groups: RowGroup[] = [];

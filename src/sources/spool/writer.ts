@@ -2,6 +2,7 @@ import type { Scan } from '../files/join.js';
 import type { Field, MalformedRecord, Origin, Piece, SourceContext } from '../piece.js';
 import { SpoolFile } from './file.js';
 import { accessTo, FIRST_LINE, type RowFile, type SpoolShape } from './piece.js';
+import { PieceSize } from './piece-size.js';
 
 /** Keeps a piece's offsets within the 32 bits of its index, whatever size is asked for. */
 const MAX_PIECE_BYTES = 2 ** 30;
@@ -27,7 +28,7 @@ export class PieceWriter {
   endsEarly = false;
   private readonly index: SpoolFile;
   private readonly malformed: SpoolFile;
-  private maxBytes: number;
+  private readonly size: PieceSize;
   private readonly files: RowFile[] = [];
   private fileStart = 0;
   private rows = 0;
@@ -41,14 +42,15 @@ export class PieceWriter {
     this.out = new SpoolFile(context.directory);
     this.index = new SpoolFile(context.directory);
     this.malformed = new SpoolFile(context.directory);
-    this.maxBytes = this.capped(context.firstPieceBytes ?? context.pieceBytes);
+    const pieceBytes = Math.min(context.pieceBytes, MAX_PIECE_BYTES);
+    this.size = new PieceSize({ ...context, pieceBytes }, { growth: GROWTH });
     this.out.addText(FIRST_LINE);
   }
 
   /** `pendingBytes` belong to rows that were started but are not yet in `out`. */
   isFull(pendingBytes = 0): boolean {
     const bytes = this.out.size - FIRST_LINE.length + pendingBytes + this.malformed.size;
-    return this.endsEarly || this.rows >= this.context.pieceRows || bytes >= this.maxBytes;
+    return this.endsEarly || this.size.isFull(this.rows, bytes);
   }
 
   /** Whether the input's end calls for one more piece. */
@@ -83,7 +85,7 @@ export class PieceWriter {
       longestRow: this.longestRow,
     });
     this.rows = this.blankRows = this.malformedRows = this.repeatedRows = this.lastOffset = this.longestRow = 0;
-    this.maxBytes = this.capped(this.maxBytes * GROWTH);
+    this.size.next(rows);
     this.anyClosed = true;
     this.endsEarly = false;
     return {
@@ -103,10 +105,6 @@ export class PieceWriter {
     this.files.push({ path: this.out[how](), start: this.fileStart, end });
     this.fileStart = this.out.size;
     this.out.addText(FIRST_LINE);
-  }
-
-  private capped(bytes: number): number {
-    return Math.min(Math.round(bytes), this.context.pieceBytes, MAX_PIECE_BYTES);
   }
 
   private addOffset(offset: number): void {
